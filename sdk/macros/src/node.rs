@@ -1,0 +1,97 @@
+//! Registers a `#[node]` function with the SDK's runtime.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Error, Expr, FnArg, ItemFn, Lifetime, Lit, Meta, Pat, Result, ReturnType, Signature, Type};
+
+use crate::attributes;
+
+pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStream> {
+    let signature = &function.sig;
+    let returned = returned(signature)?;
+    let (names, types): (Vec<_>, Vec<_>) = signature.inputs.iter().map(parameter).collect::<Result<_>>()?;
+    let attributes::NodeAttributes { document, columns } = attributes::parse(attributes, &names)?;
+
+    let views = types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as __wadi::Parameter>::VIEW));
+    let returns = quote_spanned!(returned.span()=> <#returned as __wadi::Output>::RETURNS);
+    let columns =
+        columns.iter().map(|(name, ty)| quote_spanned!(ty.span()=> (#name, <#ty as __wadi::Value>::TYPE)));
+
+    let ident = &signature.ident;
+    let name = ident.unraw().to_string();
+    let doc = doc(function);
+    let location = quote_spanned!(ident.span()=> concat!(file!(), ":", line!()));
+    let call = format_ident!("call", span = Span::mixed_site());
+    let arguments: Vec<_> =
+        (0..names.len()).map(|index| format_ident!("argument{index}", span = Span::mixed_site())).collect();
+    let nested = arguments.iter().rfold(quote!(()), |rest, argument| quote!((#argument, #rest)));
+
+    Ok(quote! {
+        const _: () = {
+            use ::wadi_sdk::__private as __wadi;
+            __wadi::inventory::submit! {
+                __wadi::Function {
+                    name: #name,
+                    doc: #doc,
+                    location: #location,
+                    parameters: &[#((#names, #views)),*],
+                    returns: #returns,
+                    columns: &[#(#columns),*],
+                    attributes: #document,
+                    call: |#call| #call.run(|#nested| #ident(#(#arguments),*)),
+                }
+            }
+        };
+    })
+}
+
+fn returned(signature: &Signature) -> Result<Type> {
+    if let Some(keyword) = &signature.asyncness {
+        return Err(Error::new_spanned(keyword, "a node cannot be async: the host does the waiting"));
+    }
+    if let Some(generic) = signature.generics.type_params().next() {
+        return Err(Error::new_spanned(generic, "a node cannot be generic: its types are its contract"));
+    }
+    match &signature.output {
+        ReturnType::Type(_, ty) => Ok(without_lifetimes(ty)),
+        ReturnType::Default => Err(Error::new_spanned(&signature.ident, "a node must return a value")),
+    }
+}
+
+fn parameter(argument: &FnArg) -> Result<(String, Type)> {
+    if let FnArg::Typed(typed) = argument
+        && let Pat::Ident(pattern) = &*typed.pat
+    {
+        // `_spend` is Rust's way to leave `spend` unused, not another name.
+        let name = pattern.ident.unraw().to_string();
+        return Ok((name.strip_prefix('_').unwrap_or(&name).to_owned(), without_lifetimes(&typed.ty)));
+    }
+    Err(Error::new_spanned(argument, "a parameter must be the name of the node that it depends on"))
+}
+
+/// The function's own lifetimes are out of scope where its types are described.
+fn without_lifetimes(ty: &Type) -> Type {
+    struct Erase;
+    impl VisitMut for Erase {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            *lifetime = Lifetime::new("'_", lifetime.span());
+        }
+    }
+    let mut ty = ty.clone();
+    Erase.visit_type_mut(&mut ty);
+    ty
+}
+
+fn doc(function: &ItemFn) -> String {
+    let lines = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::NameValue(entry) if entry.path.is_ident("doc") => match &entry.value {
+            Expr::Lit(syn::ExprLit { lit: Lit::Str(line), .. }) => Some(line.value()),
+            _ => None,
+        },
+        _ => None,
+    });
+    lines.map(|line| line.strip_prefix(' ').unwrap_or(&line).to_owned()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,169 @@
+//! Runs one function over one batch.
+
+use std::rc::Rc;
+
+use crate::function::{Output, Parameter, Returns};
+use crate::value::Type;
+use crate::vector::Vector;
+use crate::{Error, Result};
+
+/// Rows for each turn of the vectorised loop. The host checks its timeout on every turn, which would
+/// add half again to a loop over single rows.
+pub(crate) const LANES: usize = 16;
+
+pub struct Failure {
+    pub(crate) error: Error,
+    pub(crate) row: Option<usize>,
+}
+
+impl Failure {
+    #[cold]
+    pub(crate) fn at(row: usize, error: Error) -> Self {
+        Self { error, row: Some(row) }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, row: None }
+    }
+}
+
+/// The slots that a step reads.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    pub(crate) slots: &'a [Rc<Vector>],
+    pub(crate) positions: &'a [u32],
+}
+
+impl<'a> Arguments<'a> {
+    #[inline]
+    pub(crate) fn split_first(self) -> (&'a Rc<Vector>, Self) {
+        (&self.slots[self.positions[0] as usize], Self { positions: &self.positions[1..], ..self })
+    }
+
+    pub(crate) fn have_nulls(self) -> bool {
+        self.positions.iter().any(|&slot| !self.slots[slot as usize].nulls.is_empty())
+    }
+}
+
+pub struct Call<'a> {
+    pub(crate) arguments: Arguments<'a>,
+    pub(crate) rows: usize,
+    pub(crate) result: &'a mut Vector,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub fn run<P: Parameters<'a>, R: Output>(self, function: impl Fn(P) -> R) -> Result<(), Failure> {
+        let Self { arguments, rows, result } = self;
+        let inputs = P::inputs(arguments);
+        let ty = match R::RETURNS {
+            Returns::Value(ty) => ty,
+            Returns::Deferred => Type::String,
+            Returns::Column(_) | Returns::Table => {
+                let null = "an argument is null, but its parameter is not an Option";
+                return Ok(function(P::read(inputs, 0).unwrap_or_else(|| Err(null.into()))?).write(result)?);
+            }
+        };
+        let plain = P::PLAIN && R::PLAIN_WIDTH > 0;
+        let in_blocks = if plain && !arguments.have_nulls() { rows - rows % LANES } else { 0 };
+        result.reset(ty, in_blocks);
+        if plain && in_blocks > 0 {
+            run_blocks(inputs, &mut result.values, &function);
+        }
+        for row in in_blocks..rows {
+            match P::read(inputs, row) {
+                Some(values) => values
+                    .and_then(|values| function(values).write(result))
+                    .map_err(|error| Failure::at(row, error))?,
+                None => result.push_null(),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A function of its own so that the compiler knows that `result` overlaps no input.
+#[inline(never)]
+fn run_blocks<'a, P: Parameters<'a>, R: Output>(
+    inputs: P::Inputs,
+    result: &mut [u8],
+    function: &impl Fn(P) -> R,
+) {
+    for (block, result) in result.chunks_exact_mut(LANES * R::PLAIN_WIDTH).enumerate() {
+        let blocks = P::blocks(inputs, block);
+        for lane in 0..LANES {
+            function(P::lane(blocks, lane)).to_bytes(&mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH]);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    vector: &'a Rc<Vector>,
+    values: &'a [u8],
+    mask: usize,
+}
+
+/// Any number of parameters, nested as `(A, (B, ()))`.
+pub trait Parameters<'a>: Sized {
+    const PLAIN: bool;
+    type Inputs: Copy;
+    /// The bytes of [`LANES`] rows of each parameter.
+    type Blocks: Copy;
+
+    fn inputs(arguments: Arguments<'a>) -> Self::Inputs;
+    fn read(inputs: Self::Inputs, row: usize) -> Option<Result<Self>>;
+    fn blocks(inputs: Self::Inputs, block: usize) -> Self::Blocks;
+    fn lane(blocks: Self::Blocks, lane: usize) -> Self;
+}
+
+impl Parameters<'_> for () {
+    const PLAIN: bool = true;
+    type Inputs = ();
+    type Blocks = ();
+
+    #[inline(always)]
+    fn inputs(_: Arguments<'_>) {}
+
+    #[inline(always)]
+    fn read((): (), _: usize) -> Option<Result<()>> {
+        Some(Ok(()))
+    }
+
+    #[inline(always)]
+    fn blocks((): (), _: usize) {}
+
+    #[inline(always)]
+    fn lane((): (), _: usize) {}
+}
+
+impl<'a, First: Parameter<'a>, Rest: Parameters<'a>> Parameters<'a> for (First, Rest) {
+    const PLAIN: bool = First::PLAIN_WIDTH > 0 && Rest::PLAIN;
+    type Inputs = (Input<'a>, Rest::Inputs);
+    type Blocks = (&'a [u8], Rest::Blocks);
+
+    #[inline(always)]
+    fn inputs(arguments: Arguments<'a>) -> Self::Inputs {
+        let (vector, rest) = arguments.split_first();
+        (Input { vector, values: &vector.values, mask: vector.row_mask() }, Rest::inputs(rest))
+    }
+
+    #[inline(always)]
+    fn read((input, rest): Self::Inputs, row: usize) -> Option<Result<Self>> {
+        let (first, rest) = (First::read(input.vector, row & input.mask)?, Rest::read(rest, row)?);
+        Some(first.and_then(|first| Ok((first, rest?))))
+    }
+
+    #[inline(always)]
+    fn blocks((input, rest): Self::Inputs, block: usize) -> Self::Blocks {
+        let size = LANES * First::PLAIN_WIDTH;
+        (&input.values[(block * size) & input.mask..][..size], Rest::blocks(rest, block))
+    }
+
+    #[inline(always)]
+    fn lane((bytes, rest): Self::Blocks, lane: usize) -> Self {
+        (First::from_bytes(&bytes[lane * First::PLAIN_WIDTH..]), Rest::lane(rest, lane))
+    }
+}

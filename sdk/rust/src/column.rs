@@ -1,0 +1,203 @@
+//! More than one row of a column: all of them, or a window.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::Result;
+use crate::function::{Output, Parameter, Returns, View};
+use crate::value::{Decode, Encode};
+use crate::vector::Vector;
+
+/// Every row of a column. It has no nulls unless `T` is an `Option`. Cloning is cheap.
+///
+/// ```
+/// use wadi_sdk::Column;
+///
+/// let doubled: Column<i64> = Column::from([1, 2]).iter().map(|n: i64| n * 2).collect();
+/// assert_eq!(doubled.to_vec(), [2, 4]);
+/// ```
+pub struct Column<T> {
+    pub(crate) vector: Rc<Vector>,
+    element: PhantomData<T>,
+}
+
+impl<T> Column<T> {
+    pub fn len(&self) -> usize {
+        self.vector.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// All the rows as one window, to call a node that takes a window from a test.
+    pub fn window(&self) -> Window<'_, T> {
+        Window { vector: &self.vector, rows: 0..self.len(), element: PhantomData }
+    }
+}
+
+impl<'a, T: Decode<'a>> Column<T> {
+    pub(crate) fn new(vector: Rc<Vector>) -> Result<Self> {
+        if !T::NULLABLE
+            && let Some(row) = vector.nulls.iter().position(|&null| null == 1)
+        {
+            return Err(format!("a column has a null at row {row}, but its values are not Options").into());
+        }
+        Ok(Self { vector, element: PhantomData })
+    }
+
+    pub fn get(&'a self, row: usize) -> Option<T> {
+        (row < self.len()).then(|| decoded(T::decode(&self.vector, row)))
+    }
+
+    pub fn iter(&'a self) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Clone {
+        (0..self.len()).map(|row| decoded(T::decode(&self.vector, row)))
+    }
+
+    pub fn to_vec(&'a self) -> Vec<T> {
+        self.iter().collect()
+    }
+}
+
+/// A value that does not convert fails the node, as it would as a plain parameter.
+#[inline]
+fn decoded<T>(value: Result<T>) -> T {
+    value.unwrap_or_else(|error| panic!("{error}"))
+}
+
+impl<T> Clone for Column<T> {
+    fn clone(&self) -> Self {
+        Self { vector: self.vector.clone(), element: PhantomData }
+    }
+}
+
+impl<T: for<'a> Decode<'a> + fmt::Debug> fmt::Debug for Column<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl<T: Encode> FromIterator<T> for Column<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let mut vector = Vector::new(T::TYPE);
+        values.into_iter().for_each(|value| decoded(value.encode(&mut vector)));
+        Self { vector: Rc::new(vector), element: PhantomData }
+    }
+}
+
+impl<T: Encode> From<Vec<T>> for Column<T> {
+    fn from(values: Vec<T>) -> Self {
+        values.into_iter().collect()
+    }
+}
+
+impl<T: Encode, const N: usize> From<[T; N]> for Column<T> {
+    fn from(values: [T; N]) -> Self {
+        values.into_iter().collect()
+    }
+}
+
+impl<'a, T: Decode<'a>> Parameter<'a> for Column<T> {
+    const VIEW: View = View::Column(T::TYPE);
+
+    fn read(vector: &'a Rc<Vector>, _row: usize) -> Option<Result<Self>> {
+        Some(Self::new(vector.clone()))
+    }
+}
+
+impl<T: Encode> Output for Column<T> {
+    const RETURNS: Returns = Returns::Column(T::TYPE);
+
+    fn write(self, vector: &mut Vector) -> Result<()> {
+        *vector = Rc::unwrap_or_clone(self.vector);
+        Ok(())
+    }
+}
+
+/// This row and those just before it, oldest first. The first rows of a column have short windows.
+///
+/// Nulls are left out, unless `T` is an `Option`. If that leaves nothing, the node's result is null.
+/// NaN is a value: it makes the sum, mean, minimum and maximum NaN.
+pub struct Window<'a, T> {
+    vector: &'a Vector,
+    rows: Range<usize>,
+    element: PhantomData<T>,
+}
+
+impl<'a, T: Decode<'a>> Window<'a, T> {
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = T> + Clone + use<'a, T> {
+        let vector = self.vector;
+        self.rows.clone().filter_map(move |row| vector.get(row).map(decoded))
+    }
+
+    /// How many values [`iter`](Self::iter) gives.
+    #[inline]
+    pub fn count(&self) -> usize {
+        if T::NULLABLE || self.vector.nulls.is_empty() {
+            return self.rows.len();
+        }
+        self.rows.clone().filter(|&row| !self.vector.is_null(row)).count()
+    }
+
+    /// The value `rows` before this one, unless it is null or outside the window.
+    pub fn lag(&self, rows: usize) -> Option<T> {
+        self.vector.get(self.rows.clone().nth_back(rows)?).map(decoded)
+    }
+
+    #[inline]
+    pub fn sum(&self) -> T
+    where
+        T: std::iter::Sum,
+    {
+        self.iter().sum()
+    }
+
+    pub fn min(&self) -> T
+    where
+        T: PartialOrd,
+    {
+        self.extreme(std::cmp::Ordering::Less)
+    }
+
+    pub fn max(&self) -> T
+    where
+        T: PartialOrd,
+    {
+        self.extreme(std::cmp::Ordering::Greater)
+    }
+
+    fn extreme(&self, side: std::cmp::Ordering) -> T
+    where
+        T: PartialOrd,
+    {
+        let further = |best, value| if crate::fold::is_further(&value, &best, side) { value } else { best };
+        self.iter().reduce(further).expect("a node is not called with an empty window")
+    }
+}
+
+impl Window<'_, f64> {
+    #[inline]
+    pub fn mean(&self) -> f64 {
+        self.sum() / self.count() as f64
+    }
+
+    /// The sample standard deviation; NaN for a single value.
+    pub fn std_dev(&self) -> f64 {
+        let mean = self.mean();
+        (self.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (self.count() as f64 - 1.0)).sqrt()
+    }
+}
+
+impl<'a, T: Decode<'a>> Parameter<'a> for Window<'a, T> {
+    const VIEW: View = View::Window(&T::TYPE);
+
+    #[inline]
+    fn read(windows: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
+        let (vector, rows) = (&windows.children[0], windows.window(row));
+        let has_value = rows.clone().rev().any(|row| T::NULLABLE || !vector.is_null(row));
+        has_value.then_some(Ok(Self { vector, rows, element: PhantomData }))
+    }
+}

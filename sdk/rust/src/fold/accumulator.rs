@@ -1,0 +1,145 @@
+//! A [`Fold`] with its type erased, for the runtime to drive.
+
+use std::any::TypeId;
+
+use super::Fold;
+use crate::Result;
+use crate::call::{Arguments, Call, Failure, Parameters};
+use crate::value::{Decode, Type, from_cbor, to_cbor};
+
+#[derive(Clone, Copy)]
+pub struct Accumulator {
+    pub(crate) id: TypeId,
+    pub(crate) columns: &'static [Type],
+    pub(crate) start: fn() -> Box<dyn Running>,
+    pub(crate) merge: fn(Call<'_>) -> Result<(), Failure>,
+}
+
+impl Accumulator {
+    pub(crate) const fn of<A: Fold>() -> Self {
+        Self {
+            id: TypeId::of::<A>(),
+            columns: <A::Row<'static>>::TYPES,
+            start: || Box::new(Groups::<A>(Vec::new())),
+            merge: |call| call.run(|(states, ())| merge::<A>(states)),
+        }
+    }
+}
+
+fn merge<A: Fold>(states: Vec<&[u8]>) -> Result<Vec<u8>> {
+    let mut merged = A::default();
+    for state in states {
+        merged.merge(from_cbor(state)?);
+    }
+    state(&merged)
+}
+
+fn state(accumulator: &impl Fold) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    to_cbor(accumulator, &mut bytes).map(|()| bytes)
+}
+
+pub(crate) trait Running {
+    fn update(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure>;
+    fn update_groups(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure>;
+    fn states(&self) -> Result<Vec<Vec<u8>>>;
+}
+
+struct Groups<A>(Vec<A>);
+
+impl<A: Fold> Groups<A> {
+    fn group(&mut self, group: usize) -> &mut A {
+        if group >= self.0.len() {
+            self.0.resize_with(group + 1, A::default);
+        }
+        &mut self.0[group]
+    }
+}
+
+impl<A: Fold> Running for Groups<A> {
+    fn update(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure> {
+        with_rows(arguments, rows, |rows| self.group(0).update_all(rows.map(Row::flatten)))
+    }
+
+    fn update_groups(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure> {
+        with_rows::<(u32, _)>(arguments, rows, |rows| {
+            rows.for_each(|(group, row)| self.group(group as usize).update(Row::flatten(row)));
+        })
+    }
+
+    fn states(&self) -> Result<Vec<Vec<u8>>> {
+        self.0.iter().map(state).collect()
+    }
+}
+
+fn with_rows<'a, P: Parameters<'a>>(
+    arguments: Arguments<'a>,
+    rows: usize,
+    consume: impl FnOnce(Present<'a, '_, P>),
+) -> Result<(), Failure> {
+    let mut failure = None;
+    consume(Present { inputs: P::inputs(arguments), rows: 0..rows, failure: &mut failure });
+    failure.map_or(Ok(()), Err)
+}
+
+/// The rows that are not null, up to the first that does not convert.
+struct Present<'a, 'f, P: Parameters<'a>> {
+    inputs: P::Inputs,
+    rows: std::ops::Range<usize>,
+    failure: &'f mut Option<Failure>,
+}
+
+impl<'a, P: Parameters<'a>> Iterator for Present<'a, '_, P> {
+    type Item = P;
+
+    #[inline]
+    fn next(&mut self) -> Option<P> {
+        let (row, values) = self.rows.find_map(|row| Some((row, P::read(self.inputs, row)?)))?;
+        values.map_err(|error| *self.failure = Some(Failure::at(row, error))).ok()
+    }
+}
+
+/// What an accumulator takes from a row: a value, or a tuple of two to six.
+pub trait Row<'a> {
+    const TYPES: &'static [Type];
+    type Nested: Parameters<'a>;
+
+    fn flatten(nested: Self::Nested) -> Self;
+}
+
+impl<'a, T: Decode<'a>> Row<'a> for T {
+    const TYPES: &'static [Type] = &[T::TYPE];
+    type Nested = (T, ());
+
+    #[inline]
+    fn flatten((value, ()): (T, ())) -> T {
+        value
+    }
+}
+
+macro_rules! nest {
+    () => { () };
+    ($first:ident $($rest:ident)*) => { ($first, nest!($($rest)*)) };
+}
+
+macro_rules! tuples {
+    ($(($($ty:ident $value:ident),*))*) => {$(
+        impl<'a, $($ty: Decode<'a>),*> Row<'a> for ($($ty),*) {
+            const TYPES: &'static [Type] = &[$($ty::TYPE),*];
+            type Nested = nest!($($ty)*);
+
+            #[inline]
+            fn flatten(nest!($($value)*): Self::Nested) -> Self {
+                ($($value),*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A a, B b)
+    (A a, B b, C c)
+    (A a, B b, C c, D d)
+    (A a, B b, C c, D d, E e)
+    (A a, B b, C c, D d, E e, F f)
+}

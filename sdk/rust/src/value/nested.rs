@@ -1,0 +1,60 @@
+//! Values made of other values.
+
+use super::{Decode, Encode, Type, Value};
+use crate::Result;
+use crate::vector::Vector;
+
+/// A struct that passes between nodes field by field, and can be a table's row. Derive it.
+pub trait Record: Encode + for<'a> Decode<'a> {}
+
+impl<T: Value> Value for Option<T> {
+    const TYPE: Type = T::TYPE;
+    const NULLABLE: bool = true;
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
+    #[inline]
+    fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
+        if vector.is_null(row) { Ok(None) } else { T::decode(vector, row).map(Some) }
+    }
+}
+
+impl<T: Encode> Encode for Option<T> {
+    #[inline]
+    fn encode(self, vector: &mut Vector) -> Result<()> {
+        match self {
+            Some(value) => value.encode(vector)?,
+            None => vector.push_null(),
+        }
+        Ok(())
+    }
+}
+
+impl<T: Value> Value for Vec<T> {
+    const TYPE: Type =
+        if matches!(T::TYPE, Type::U8) && !T::NULLABLE { Type::Bytes } else { Type::List(&T::TYPE) };
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for Vec<T> {
+    fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
+        if matches!(Self::TYPE, Type::Bytes) {
+            return Ok(vector.bytes(row).chunks(1).map(T::from_bytes).collect());
+        }
+        let null = || Err("a list holds a null, but its elements are not Options".into());
+        vector.span(row).map(|element| vector.children[0].get(element).unwrap_or_else(null)).collect()
+    }
+}
+
+impl<T: Encode> Encode for Vec<T> {
+    fn encode(self, vector: &mut Vector) -> Result<()> {
+        for element in self {
+            if matches!(Self::TYPE, Type::Bytes) {
+                element.to_bytes(std::slice::from_mut(vector.values.push_mut(0)));
+            } else {
+                element.encode(&mut vector.children[0])?;
+            }
+        }
+        vector.end_row();
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! A column as it lies in a module's memory.
+
+use std::any::Any;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use crate::Result;
+use crate::value::{Decode, Type};
+
+/// `len` values of one type, laid out as in Arrow, except that a bool or a null flag takes a byte.
+///
+/// Buffers are bytes because Wasm loads need no alignment: one from the host is used as it comes.
+#[derive(Clone, Default)]
+pub struct Vector {
+    pub(crate) ty: Type,
+    pub(crate) len: usize,
+    /// 1 for a null row. Rows past its end are not null, so pushing a value need not touch it.
+    pub(crate) nulls: Vec<u8>,
+    pub(crate) offsets: Vec<u8>,
+    /// The length of each window, since windows overlap.
+    pub(crate) sizes: Vec<u8>,
+    pub(crate) values: Vec<u8>,
+    pub(crate) children: Vec<Vector>,
+    decoded: Decoded,
+}
+
+impl Vector {
+    pub(crate) fn new(ty: Type) -> Self {
+        let mut vector = Self::default();
+        vector.reset(ty, 0);
+        vector
+    }
+
+    /// Starts again with `rows` fixed-width rows of stale bytes, keeping the allocations.
+    pub(crate) fn reset(&mut self, ty: Type, rows: usize) {
+        self.ty = ty;
+        self.len = rows;
+        self.nulls.clear();
+        self.offsets.clear();
+        self.values.resize(rows * ty.width(), 0);
+        self.decoded = Decoded::default();
+        if ty.has_offsets() {
+            self.push_offset(0);
+        }
+        self.children.resize_with(ty.children().count(), Self::default);
+        for (child, ty) in self.children.iter_mut().zip(ty.children()) {
+            child.reset(ty, 0);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_null(&self, row: usize) -> bool {
+        self.nulls.get(row) == Some(&1)
+    }
+
+    /// `row & mask` is the row to read: a single row stands for every row.
+    #[inline]
+    pub(crate) fn row_mask(&self) -> usize {
+        if self.len == 1 { 0 } else { usize::MAX }
+    }
+
+    /// Where a row's bytes or elements are.
+    #[inline]
+    pub(crate) fn span(&self, row: usize) -> Range<usize> {
+        index_at(&self.offsets, row)..index_at(&self.offsets, row + 1)
+    }
+
+    #[inline]
+    pub(crate) fn window(&self, row: usize) -> Range<usize> {
+        let start = index_at(&self.offsets, row);
+        start..start + index_at(&self.sizes, row)
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self, row: usize) -> &[u8] {
+        &self.values[self.span(row)]
+    }
+
+    /// Reads a row that may be null, or gives `None` if `T` cannot hold that null.
+    #[inline]
+    pub(crate) fn get<'a, T: Decode<'a>>(&'a self, row: usize) -> Option<Result<T>> {
+        (T::NULLABLE || !self.is_null(row)).then(|| T::decode(self, row))
+    }
+
+    pub fn field<'a, T: Decode<'a>>(&'a self, position: usize, row: usize) -> Result<T> {
+        self.children[position].get(row).unwrap_or_else(|| {
+            let name = self.ty.fields()[position].0;
+            Err(format!("the field `{name}` is null, but it is not an Option").into())
+        })
+    }
+
+    #[inline]
+    fn push_offset(&mut self, offset: usize) {
+        self.offsets.extend_from_slice(&(offset as u32).to_le_bytes());
+    }
+
+    /// Ends a row whose bytes or elements have been pushed.
+    #[inline]
+    pub(crate) fn end_row(&mut self) {
+        self.push_offset(self.children.first().map_or(self.values.len(), |elements| elements.len));
+        self.len += 1;
+    }
+
+    #[inline]
+    pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
+        self.values.extend_from_slice(bytes);
+        self.end_row();
+    }
+
+    /// Starts a row. The caller pushes one value to each field.
+    pub fn push_record(&mut self) -> &mut [Vector] {
+        self.len += 1;
+        &mut self.children
+    }
+
+    pub(crate) fn push_null(&mut self) {
+        self.nulls.resize(self.len, 0);
+        self.nulls.push(1);
+        if self.ty.has_offsets() {
+            return self.end_row();
+        }
+        self.values.resize(self.values.len() + self.ty.width(), 0);
+        self.push_record().iter_mut().for_each(Self::push_null);
+    }
+
+    /// Decodes a row at most once, so that a model is not parsed again for each row that it scores.
+    pub(crate) fn decode_once<T: Any>(&self, row: usize, decode: impl FnOnce() -> Result<T>) -> Result<&T> {
+        let cell = &self.decoded.rows::<T>(self.len)[row];
+        if let Some(value) = cell.get() {
+            return Ok(value);
+        }
+        let value = decode()?;
+        Ok(cell.get_or_init(|| value))
+    }
+}
+
+#[inline]
+fn index_at(indices: &[u8], position: usize) -> usize {
+    u32::from_le_bytes(indices.as_chunks().0[position]) as usize
+}
+
+/// Decoded rows, kept for each Rust type that has read the vector.
+#[derive(Default)]
+struct Decoded(OnceCell<Box<(Box<dyn Any>, Decoded)>>);
+
+impl Decoded {
+    fn rows<T: Any>(&self, len: usize) -> &[OnceCell<T>] {
+        let (rows, others) = &**self.0.get_or_init(|| {
+            let rows: Vec<OnceCell<T>> = (0..len).map(|_| OnceCell::new()).collect();
+            Box::new((Box::new(rows), Self::default()))
+        });
+        rows.downcast_ref::<Vec<OnceCell<T>>>().map_or_else(|| others.rows(len), Vec::as_slice)
+    }
+}
+
+impl Clone for Decoded {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
