@@ -1,0 +1,70 @@
+//! The SDK's source, which travels inside this binary because it is on no registry.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, DirEntry, include_dir};
+use wadi_graph::Result;
+
+use crate::write_whole;
+
+/// Where a project keeps its copy. The layout inside is that of Wadi's own tree.
+pub(crate) const FOLDER: &str = ".wadi";
+pub(crate) const CRATE: &str = ".wadi/sdk/rust";
+
+static PARTS: [(&str, Dir<'_>); 4] = [
+    ("wit", include_dir!("$CARGO_MANIFEST_DIR/../../wit")),
+    ("sdk/attributes", include_dir!("$CARGO_MANIFEST_DIR/../../sdk/attributes")),
+    ("sdk/macros", include_dir!("$CARGO_MANIFEST_DIR/../../sdk/macros")),
+    ("sdk/rust", include_dir!("$CARGO_MANIFEST_DIR/../../sdk/rust")),
+];
+
+fn files() -> Vec<(PathBuf, &'static [u8])> {
+    let mut files = Vec::new();
+    for (part, folder) in &PARTS {
+        let mut entries: Vec<_> = folder.entries().iter().collect();
+        while let Some(entry) = entries.pop() {
+            match entry {
+                DirEntry::Dir(folder) => entries.extend(folder.entries()),
+                DirEntry::File(file) => files.push((Path::new(part).join(file.path()), file.contents())),
+            }
+        }
+    }
+    files
+}
+
+/// Changes when a new wadi would build a module differently.
+pub(crate) fn digest() -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+    files().iter().for_each(|(_, contents)| _ = hasher.update(contents));
+    hasher.finalize().to_string()
+}
+
+/// Leaves unchanged files alone, so that Cargo does not rebuild them.
+pub(crate) fn unpack(project: &Path) -> Result<()> {
+    for (path, contents) in files() {
+        let path = project.join(FOLDER).join(path);
+        if fs::read(&path).ok().as_deref() != Some(contents) {
+            write_whole(&path, contents)?;
+        }
+    }
+    Ok(())
+}
+
+/// Restores or updates the copy that a crate or its workspace depends on. A fresh clone has none.
+pub(crate) fn refresh_near(crate_folder: &Path) -> Result<()> {
+    for folder in crate_folder.ancestors() {
+        let manifest = fs::read_to_string(folder.join("Cargo.toml"))
+            .ok()
+            .and_then(|text| text.parse::<toml::Table>().ok());
+        let Some(manifest) = manifest.map(toml::Value::Table) else { continue };
+        let tables = [Some(&manifest), manifest.get("workspace")].into_iter().flatten();
+        let mut paths =
+            tables.filter_map(|table| table.get("dependencies")?.get("wadi-sdk")?.get("path")?.as_str());
+        if let Some(project) = paths.find_map(|path| path.strip_suffix(CRATE)) {
+            return unpack(&folder.join(project));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,35 @@
+use std::fmt::Write;
+use std::sync::Arc;
+
+use wadi::Result;
+use wadi::engine::Collect;
+use wadi::graph::plan::Source;
+
+use crate::args::CheckArgs;
+use crate::print::{count, to_stdout};
+use crate::terminal::{Terminal, inert};
+
+pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
+    let (project, driver) = args.request.graph.load(terminal)?;
+    let outputs = args.request.outputs(&project);
+    if outputs.is_empty() && args.request.to.is_empty() {
+        driver.graph().validate()?;
+        let nodes = count(driver.graph().nodes().len() as u64, "node");
+        return to_stdout(|out| writeln!(out, "ok: {nodes} fit together; name outputs to check a run"));
+    }
+    let request = args.request.request(&project, &outputs)?;
+    let request = outputs
+        .iter()
+        .fold(request, |request, output| request.to_sink([output], Arc::new(Collect::default())));
+    let checked = driver.check(&request)?;
+    let plan = checked.plan();
+    let computed = plan.nodes.iter().filter(|&&id| !driver.graph().nodes()[id].is_input()).count();
+    let passes = plan.passes.iter().filter(|pass| !matches!(pass.source, Source::Once)).count();
+    let mut report = format!(
+        "ok: {}, in {} over the rows\n",
+        count(computed as u64, "node"),
+        count(passes as u64, "pass")
+    );
+    plan.deferred_checks.iter().for_each(|check| _ = writeln!(report, "checked later: {check}"));
+    to_stdout(|out| out.write_all(inert(&report, true).as_bytes()))
+}

@@ -1,0 +1,97 @@
+//! The subcommands, and how flags become a driver and a request.
+
+mod build;
+mod check;
+mod ls;
+mod run;
+
+use std::path::Path;
+
+pub use build::build;
+pub use check::check;
+pub use ls::ls;
+pub use run::run;
+use wadi::{Driver, Error, ErrorKind, Literal, Project, Request, Result, split_place};
+
+use crate::args::{GraphArgs, RequestArgs};
+use crate::terminal::Terminal;
+
+pub fn new(folder: &Path, terminal: &Terminal) -> Result<()> {
+    wadi::new_project(folder)?;
+    terminal.say(&format!("created {0}; next: wadi run -C {0}", folder.display()));
+    Ok(())
+}
+
+/// Without a wadi.toml, flags may say all that one would.
+fn project(profile: Option<&str>, is_needed: bool) -> Result<Project> {
+    let here =
+        std::env::current_dir().map_err(Error::wrap(ErrorKind::Io, "cannot find the working folder"))?;
+    match Project::find(&here) {
+        Some(root) => Project::open(root, profile),
+        None if !is_needed && profile.is_none() => Ok(Project::default()),
+        None => Err(Error::new(
+            ErrorKind::Config,
+            format!("there is no wadi.toml in {} or above it", here.display()),
+        )
+        .hint("start a project with `wadi new DIR`, or name one with -C DIR")),
+    }
+}
+
+impl GraphArgs {
+    fn load(&self, terminal: &Terminal) -> Result<(Project, Driver)> {
+        let project = project(self.profile.as_deref(), self.modules.is_empty())?;
+        let observer = terminal.clone();
+        let builder = project.builder().on_build(move |event| observer.on_build(event));
+        let builder =
+            self.modules.iter().fold(builder, |builder, (slot, source)| builder.module(slot, source));
+        let builder = self
+            .config
+            .iter()
+            .fold(builder, |builder, (key, text)| builder.config(key, Literal::Text(text.clone())));
+        let driver = builder.build()?;
+        terminal.clear();
+        Ok((project, driver))
+    }
+}
+
+impl RequestArgs {
+    /// The nodes that are asked for, other than by `--to NODE=URL`.
+    fn outputs(&self, project: &Project) -> Vec<String> {
+        let only_named = !self.to.is_empty() && self.to.iter().all(|place| split_place(place).0.is_some());
+        let outputs = if self.nodes.is_empty() && !only_named { project.outputs() } else { &self.nodes };
+        let mut seen = std::collections::HashSet::new();
+        outputs.iter().filter(|name| seen.insert(*name)).cloned().collect()
+    }
+
+    /// Whether some `--to` writes this output.
+    fn writes(&self, output: &str) -> bool {
+        self.to.iter().any(|place| split_place(place).0.is_none_or(|node| node == output))
+    }
+
+    /// A request that writes the files of `--to`, and keeps nothing in memory.
+    fn request(&self, project: &Project, outputs: &[String]) -> Result<Request> {
+        if outputs.is_empty()
+            && (self.to.is_empty() || self.to.iter().any(|place| split_place(place).0.is_none()))
+        {
+            return Err(Error::new(ErrorKind::Request, "no output is asked for")
+                .hint("name some nodes, or set `outputs` in wadi.toml; `wadi ls` lists them"));
+        }
+        let text = |text: &String| Literal::Text(text.clone());
+        let mut request = project.request::<String>([]);
+        request = self.inputs.iter().fold(request, |request, (name, value)| request.input(name, text(value)));
+        request = self
+            .overrides
+            .iter()
+            .fold(request, |request, (name, value)| request.override_node(name, text(value)));
+        request =
+            self.read_options.iter().fold(request, |request, (key, value)| request.read_option(key, value));
+        request = self.from.iter().fold(request, |request, place| match split_place(place) {
+            (Some(node), url) => request.node_from(node, url),
+            (None, url) => request.from(url),
+        });
+        Ok(self.to.iter().fold(request, |request, place| match split_place(place) {
+            (Some(node), url) => request.to([node], url),
+            (None, url) => request.to(outputs, url),
+        }))
+    }
+}

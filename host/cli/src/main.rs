@@ -1,0 +1,44 @@
+//! The `wadi` command: a thin front over the `wadi` library.
+
+mod args;
+mod commands;
+mod print;
+mod terminal;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use terminal::Terminal;
+use wadi::{Error, ErrorKind, Result};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let terminal = Terminal::new();
+    let result = run(cli, &terminal);
+    terminal.clear();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal.error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
+    if let Some(folder) = &cli.directory {
+        std::env::set_current_dir(folder)
+            .map_err(Error::wrap(ErrorKind::Io, format!("cannot work in {}", folder.display())))?;
+    }
+    match cli.command {
+        Command::New { folder } => commands::new(&folder, terminal),
+        Command::Build(args) => commands::build(&args, terminal),
+        Command::Run(args) => commands::run(&args, terminal),
+        Command::Check(args) => commands::check(&args, terminal),
+        Command::Ls(args) => commands::ls(&args, terminal),
+    }
+}

@@ -1,0 +1,126 @@
+//! All that goes to stdout. A run's results wait in sinks, so that a failed run prints none.
+
+mod preview;
+mod spool;
+
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+
+use comfy_table::{ContentArrangement, Table, presets};
+use indicatif::HumanCount;
+use preview::Preview;
+use spool::Spool;
+use wadi::data::write::{JsonValue, JsonWriter, Writer, writer};
+use wadi::engine::Collect;
+use wadi::graph::plan::Target;
+use wadi::{Driver, Error, ErrorKind, Request, Result};
+
+use crate::args::Format;
+
+/// A reader that has gone away, as `head` does, is not an error.
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(ErrorKind::Io, "cannot write to stdout").cause(error))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn count(number: u64, noun: &str) -> String {
+    let ending = if number == 1 {
+        ""
+    } else if noun.ends_with('s') {
+        "es"
+    } else {
+        "s"
+    };
+    format!("{} {noun}{ending}", HumanCount(number))
+}
+
+pub fn grid(header: impl IntoIterator<Item = impl Into<comfy_table::Cell>>) -> Table {
+    let mut table = Table::new();
+    table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_header(header.into_iter().map(Into::into).collect::<Vec<_>>());
+    table
+}
+
+pub enum Printer {
+    Table(Vec<(String, Target, Arc<Preview>)>),
+    Csv(Option<(Arc<dyn Writer>, Spool)>),
+    Json(Vec<(String, Arc<dyn Writer>, Spool)>),
+}
+
+impl Printer {
+    /// Adds to the request a sink for each thing to print.
+    pub fn attach(
+        format: Format,
+        outputs: Vec<String>,
+        driver: &Driver,
+        mut request: Request,
+    ) -> Result<(Self, Request)> {
+        if format == Format::Csv || outputs.is_empty() {
+            let sink = (!outputs.is_empty()).then(Spool::default).map(|spool| {
+                (Arc::<dyn Writer>::from(writer(wadi::data::Format::Csv, Box::new(spool.clone()))), spool)
+            });
+            let request =
+                sink.iter().fold(request, |request, (sink, _)| request.to_sink(&outputs, sink.clone()));
+            return Ok((Self::Csv(sink), request));
+        }
+        // The plan tells scalars from columns. The run has the same one, so it is made only once.
+        let unwritten = Arc::new(Collect::default());
+        let checked = driver.check(
+            &outputs
+                .iter()
+                .fold(request.clone(), |request, output| request.to_sink([output], unwritten.clone())),
+        )?;
+        let targets = &checked.plan().targets;
+        let targets = targets[targets.len() - outputs.len()..].iter().cloned();
+
+        let (mut previews, mut values) = (Vec::new(), Vec::new());
+        for (output, target) in outputs.into_iter().zip(targets) {
+            if format == Format::Table {
+                let preview = Arc::new(Preview::default());
+                request = request.to_sink([&output], preview.clone());
+                previews.push((output, target, preview));
+            } else {
+                let value = match target.row_set {
+                    _ if target.has_table => JsonValue::Table,
+                    Some(_) => JsonValue::Column,
+                    None => JsonValue::Scalar,
+                };
+                let spool = Spool::default();
+                let sink: Arc<dyn Writer> = Arc::new(JsonWriter::new(Box::new(spool.clone()), value));
+                request = request.to_sink([&output], sink.clone());
+                values.push((output, sink, spool));
+            }
+        }
+        Ok((if format == Format::Table { Self::Table(previews) } else { Self::Json(values) }, request))
+    }
+
+    pub fn print(self) -> Result<()> {
+        match self {
+            Self::Table(previews) => to_stdout(|out| out.write_all(preview::render(&previews).as_bytes())),
+            Self::Csv(None) => Ok(()),
+            Self::Csv(Some((sink, spool))) => {
+                sink.finish().and_then(|()| to_stdout(|out| spool.copy_to(out)))
+            }
+            Self::Json(values) => {
+                values.iter().try_for_each(|(_, sink, _)| sink.finish())?;
+                to_stdout(|out| {
+                    for (position, (name, _, spool)) in values.iter().enumerate() {
+                        write!(
+                            out,
+                            "{}{}:",
+                            if position == 0 { "{" } else { "," },
+                            serde_json::Value::from(name.as_str())
+                        )?;
+                        spool.copy_to(out)?;
+                    }
+                    writeln!(out, "}}")
+                })
+            }
+        }
+    }
+}

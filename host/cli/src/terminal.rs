@@ -1,0 +1,120 @@
+//! All that goes to stderr: errors, logs and progress.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use wadi::{BuildEvent, Error, Event, Level};
+
+/// A run that ends sooner than this shows no progress.
+const PATIENCE: Duration = Duration::from_millis(700);
+/// Between progress lines, where stderr is a log and not a screen.
+const LOG_INTERVAL: Duration = Duration::from_secs(5);
+/// More errors than this are counted, not shown.
+const MOST_ERRORS: usize = 50;
+
+/// Text from a module or a file, with control characters spelt out so that it cannot drive the terminal.
+pub fn inert(text: &str, keep_lines: bool) -> String {
+    let is_bidi = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' if keep_lines => shown.push(c),
+            _ if c.is_control() || is_bidi(c) => shown.extend(c.escape_default()),
+            _ => shown.push(c),
+        }
+    }
+    shown
+}
+
+#[derive(Clone)]
+pub struct Terminal(Arc<Mutex<Progress>>);
+
+struct Progress {
+    bar: Option<ProgressBar>,
+    /// When progress may next be shown.
+    due: Instant,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        Self(Arc::new(Mutex::new(Progress { bar: None, due: Instant::now() + PATIENCE })))
+    }
+
+    fn progress(&self) -> std::sync::MutexGuard<'_, Progress> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn say(&self, text: &str) {
+        let write = || _ = writeln!(io::stderr(), "{}", inert(text, true));
+        match &self.progress().bar {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
+    pub fn error(&self, error: &Error) {
+        let problems = error.problems();
+        problems.iter().take(MOST_ERRORS).for_each(|problem| self.say(&format!("error: {problem}")));
+        if problems.len() > MOST_ERRORS {
+            self.say(&format!("and {} more errors", problems.len() - MOST_ERRORS));
+        }
+    }
+
+    pub fn on_build(&self, event: BuildEvent<'_>) {
+        match event {
+            BuildEvent::Status(status) => self.show(status, None),
+            BuildEvent::Warnings(warnings) => self.say(warnings),
+        }
+    }
+
+    pub fn on_run(&self, event: Event<'_>) {
+        match event {
+            Event::Progress { pass, passes, source, rows, fraction } => {
+                self.show(
+                    &format!("pass {pass} of {passes}: {} rows of {source}", HumanCount(rows)),
+                    Some(fraction),
+                );
+            }
+            Event::Log { slot, level, message } if level <= Level::Info => {
+                self.say(&format!(
+                    "[{slot}] {}: {}",
+                    format!("{level:?}").to_lowercase(),
+                    inert(message, false)
+                ));
+            }
+            _ => {}
+        }
+    }
+
+    /// With no `fraction` it is a step of a build, after which nothing may be heard for a while.
+    fn show(&self, status: &str, fraction: Option<f64>) {
+        let (mut progress, now, status) = (self.progress(), Instant::now(), inert(status, false));
+        let percent = fraction.map(|fraction| format!("{:3.0}% ", fraction * 100.0)).unwrap_or_default();
+        if !io::stderr().is_terminal() {
+            if now >= progress.due {
+                progress.due = now + LOG_INTERVAL;
+                _ = writeln!(io::stderr(), "{percent}{status}");
+            }
+        } else if now >= progress.due || fraction.is_none() {
+            let bar = progress.bar.get_or_insert_with(|| {
+                let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
+                    .expect("a valid template");
+                let bar = ProgressBar::new_spinner().with_style(style);
+                bar.enable_steady_tick(Duration::from_millis(100));
+                bar
+            });
+            bar.set_message(percent + &status);
+        }
+    }
+
+    /// Ends the progress of one piece of work.
+    pub fn clear(&self) {
+        let mut progress = self.progress();
+        progress.due = Instant::now() + PATIENCE;
+        if let Some(bar) = progress.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+}

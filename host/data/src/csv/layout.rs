@@ -1,0 +1,139 @@
+//! Works out from a file's first records how it was saved.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use wadi_graph::{Error, ErrorKind, Result};
+
+use super::records::{Record, Records};
+use crate::{Blob, Format, ReadOptions};
+
+const SAMPLE_RECORDS: usize = 200;
+
+pub(super) struct Layout {
+    pub delimiter: u8,
+    pub header_line: u64,
+    pub names: Vec<String>,
+    pub decimal_marks: Vec<DecimalMark>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum DecimalMark {
+    Point,
+    Comma,
+    /// Its numbers look like `1.234`, in a file where others have decimal commas.
+    Ambiguous,
+}
+
+impl Layout {
+    pub fn of(blob: &Arc<dyn Blob>, format: Format, options: &ReadOptions) -> Result<Self> {
+        let usual = if format == Format::Tsv { b'\t' } else { b',' };
+        let candidates = options.delimiter.map_or(vec![b'|', b';', b',', b'\t', usual], |given| vec![given]);
+        let samples = candidates
+            .into_iter()
+            .map(|delimiter| (delimiter, sample(blob, delimiter, options.header_line.unwrap_or(1))));
+        // Of equals, the last wins.
+        let (delimiter, sample) = samples
+            .max_by_key(|(_, sample)| regularity(sample.as_deref().unwrap_or_default()))
+            .expect("a candidate");
+        let sample = sample?;
+        let titles = if options.header_line.is_some() { 0 } else { count_titles(&sample) };
+        let Some((header, rows)) = sample[titles..].split_first() else {
+            return Err(Error::new(ErrorKind::Data, "it has no header"));
+        };
+        if (0..header.width()).any(|position| {
+            header.field(position).is_some_and(|name| str::from_utf8(name).is_err() || name.contains(&0))
+        }) {
+            return Err(super::not_utf8(header.line));
+        }
+
+        let mut names: Vec<_> = header.texts().collect();
+        // Spreadsheets pad each line to the widest that the sheet ever had.
+        while names.last() == Some(&"")
+            && rows.iter().all(|row| row.field(names.len() - 1).is_none_or(<[u8]>::is_empty))
+        {
+            names.pop();
+        }
+        let named = |(position, name): (usize, &&str)| {
+            if name.is_empty() { format!("column_{}", position + 1) } else { name.to_string() }
+        };
+        Ok(Self {
+            delimiter,
+            header_line: header.line,
+            decimal_marks: decimal_marks(rows, names.len(), options),
+            names: names.iter().enumerate().map(named).collect(),
+        })
+    }
+}
+
+fn sample(blob: &Arc<dyn Blob>, delimiter: u8, first_line: u64) -> Result<Vec<Record>> {
+    let (mut records, mut record, mut sample) =
+        (Records::new(blob, delimiter), Record::default(), Vec::new());
+    while sample.len() < SAMPLE_RECORDS && records.read(&mut record)? {
+        if record.line >= first_line && !record.is_empty() {
+            sample.push(record.clone());
+        }
+    }
+    Ok(sample)
+}
+
+/// How many records have the commonest width, and that width. A delimiter that splits nothing scores 0.
+fn regularity(sample: &[Record]) -> (usize, usize) {
+    let mut counts = HashMap::new();
+    sample.iter().for_each(|record| *counts.entry(record.width()).or_insert(0) += 1);
+    counts
+        .into_iter()
+        .map(|(width, count)| (count, width))
+        .max()
+        .filter(|&(_, width)| width > 1)
+        .unwrap_or_default()
+}
+
+/// A title has text in its first cell alone, or is narrower than the table. It stands above a line that
+/// can only be a header: one as wide as the table, with several names and no number.
+fn count_titles(sample: &[Record]) -> usize {
+    let (_, width) = regularity(sample);
+    let filled = |record: &Record| record.texts().filter(|text| !text.is_empty()).count();
+    let is_title =
+        |record: &&Record| record.texts().skip(1).all(str::is_empty) || record.width() * 2 <= width;
+    let titles = sample.iter().take_while(is_title).count();
+    let is_header = |record: &Record| {
+        record.width() == width
+            && filled(record) > 1
+            && record.texts().all(|text| {
+                !text.starts_with(|c: char| c.is_ascii_digit()) || text.contains(char::is_alphabetic)
+            })
+    };
+    if sample.get(titles).is_some_and(is_header) { titles } else { 0 }
+}
+
+fn decimal_marks(rows: &[Record], columns: usize, options: &ReadOptions) -> Vec<DecimalMark> {
+    if let Some(comma) = options.decimal_comma {
+        return vec![if comma { DecimalMark::Comma } else { DecimalMark::Point }; columns];
+    }
+    let (mut commas, mut points, mut has_point) =
+        (vec![false; columns], vec![false; columns], vec![false; columns]);
+    for (column, text) in rows.iter().flat_map(|row| row.texts().take(columns).enumerate()) {
+        commas[column] |= proves_decimal_mark(text, ',', '.');
+        points[column] |= proves_decimal_mark(text, '.', ',');
+        has_point[column] |= text.contains('.');
+    }
+    let any_comma = commas.contains(&true);
+    let mark = |column: usize| match (commas[column], points[column]) {
+        (_, true) => DecimalMark::Point,
+        (true, _) => DecimalMark::Comma,
+        _ if any_comma && has_point[column] => DecimalMark::Ambiguous,
+        _ if any_comma && !points.contains(&true) => DecimalMark::Comma,
+        _ => DecimalMark::Point,
+    };
+    (0..columns).map(mark).collect()
+}
+
+/// Whether this is a number in which `mark` cannot be grouping thousands.
+fn proves_decimal_mark(text: &str, mark: char, group: char) -> bool {
+    let Some((whole, fraction)) = text.trim_start_matches(['-', '+']).split_once(mark) else { return false };
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    whole.split(group).all(is_digits)
+        && is_digits(fraction)
+        && (fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
+}

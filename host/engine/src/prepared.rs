@@ -1,0 +1,57 @@
+//! A plan, with all that its runs can share worked out.
+
+use std::sync::Arc;
+
+use wadi_graph::plan::{Kind, Plan, Planned, Stage};
+use wadi_graph::{Graph, Result, Type};
+
+use crate::ipc::Encoder;
+use crate::{Module, Runnable};
+
+pub struct Prepared {
+    pub(crate) graph: Arc<Graph>,
+    pub(crate) modules: Vec<Arc<dyn Module>>,
+    pub planned: Planned,
+    /// For each operation of each pass, if it is a stage.
+    pub(crate) stages: Vec<Vec<Option<PreparedStage>>>,
+}
+
+pub(crate) struct PreparedStage {
+    pub runnable: Box<dyn Runnable>,
+    /// For each of the stage's streams; `None` for a table.
+    pub encoders: Vec<Option<Encoder>>,
+    /// The schema of what it emits; `None` for a table.
+    pub output: Option<Encoder>,
+}
+
+impl Prepared {
+    /// `modules` are those that the graph was resolved from, in the same order.
+    pub fn new(graph: Arc<Graph>, modules: Vec<Arc<dyn Module>>, planned: Planned) -> Result<Self> {
+        let passes = planned.plan.as_ref().map_or(&[][..], |plan| &plan.passes);
+        let prepare = |kind: &Kind| match kind {
+            Kind::Stage(stage) => PreparedStage::new(stage, &*modules[stage.module]).map(Some),
+            _ => Ok(None),
+        };
+        let stages = passes
+            .iter()
+            .map(|pass| pass.operations.iter().map(|operation| prepare(&operation.kind)).collect());
+        Ok(Self { stages: stages.collect::<Result<_>>()?, graph, modules, planned })
+    }
+
+    pub fn plan(&self) -> Result<&Plan> {
+        self.planned.plan.as_ref().map_err(Clone::clone)
+    }
+}
+
+impl PreparedStage {
+    fn new(stage: &Stage, module: &dyn Module) -> Result<Self> {
+        let encoder = |types: &[Type]| (types != [Type::Table]).then(|| Encoder::new(types)).transpose();
+        let output = encoder(&stage.emits)?;
+        Ok(Self {
+            runnable: module
+                .prepare(&stage.program, output.as_ref().map_or(&[], |output| &output.schema_message)),
+            encoders: stage.streams.iter().map(|stream| encoder(&stream.types)).collect::<Result<_>>()?,
+            output,
+        })
+    }
+}

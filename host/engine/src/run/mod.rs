@@ -1,0 +1,198 @@
+//! Hands out a run's tasks.
+//!
+//! A pass is a pipeline. Each morsel goes through its steps in turn; most steps take any number of
+//! morsels at once, and an *ordered* step takes them one at a time, in row order. Only a few morsels are
+//! under way, which is what bounds memory.
+
+mod frame;
+mod host;
+mod morsel;
+mod pass;
+mod stage;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub use morsel::Cutting;
+use morsel::Morsel;
+use pass::ActivePass;
+use wadi_graph::plan::{Pass, Plan, Source};
+use wadi_graph::{Error, ErrorKind, Result};
+
+use crate::bind::OpenTable;
+use crate::values::chunks::Chunks;
+use crate::{Bindings, Event, Monitor, Opener, Prepared, Sink};
+
+/// What a run uses but does not own.
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    pub prepared: &'a Prepared,
+    /// One for each target.
+    pub sinks: &'a [&'a dyn Sink],
+    pub opener: &'a dyn Opener,
+    pub monitor: &'a Monitor,
+    pub cutting: Cutting,
+    /// How many morsels may be under way: a few more than there are threads.
+    pub morsels: usize,
+}
+
+pub struct Run<'a> {
+    environment: Environment<'a>,
+    plan: &'a Plan,
+    held: Vec<Option<Arc<Chunks>>>,
+    tables: Vec<Option<OpenTable>>,
+    passes_started: usize,
+    /// `None` once the run is over.
+    pass: Option<Arc<ActivePass<'a>>>,
+    flow: Flow<'a>,
+    /// The failure of the earliest morsel, so that the thread count does not choose the message.
+    failure: Option<(usize, Error)>,
+}
+
+/// Where the current pass's morsels are.
+#[derive(Default)]
+struct Flow<'a> {
+    /// For each step, how many morsels have passed it. Kept only for ordered steps.
+    turns: Vec<usize>,
+    waiting: BTreeMap<usize, Morsel<'a>>,
+    running: usize,
+    started: usize,
+    has_last: bool,
+    rows_done: u64,
+}
+
+/// Some steps of one morsel. Run it on any thread, then give it back to [`Run::complete`].
+pub struct Task<'a> {
+    pass: Arc<ActivePass<'a>>,
+    morsel: Morsel<'a>,
+    first_step: usize,
+    result: Result<()>,
+}
+
+impl Task<'_> {
+    /// A panic, as decoders raise on some damaged files, fails the run and not the thread.
+    pub fn run(&mut self) {
+        self.result =
+            catch_unwind(AssertUnwindSafe(|| self.pass.advance(&mut self.morsel))).unwrap_or_else(|panic| {
+                let reason = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
+                let error = Error::new(ErrorKind::Data, "the host could not go on")
+                    .cause(reason.unwrap_or("it panicked"));
+                Err(error.hint("an input file may be damaged; if not, this is a fault in Wadi"))
+            });
+    }
+}
+
+impl<'a> Run<'a> {
+    pub fn new(environment: Environment<'a>, bindings: Bindings) -> Result<Self> {
+        let plan = environment.prepared.plan()?;
+        let mut held: Vec<_> = bindings.values.into_iter().map(Some).collect();
+        held.resize(plan.held, None);
+        let (tables, flow) = (bindings.tables, Flow::default());
+        let mut run =
+            Self { environment, plan, held, tables, passes_started: 0, pass: None, flow, failure: None };
+        run.start_pass().map(|()| run)
+    }
+
+    /// `None` until a task comes back, or for good once [`is_over`](Self::is_over).
+    pub fn next_task(&mut self) -> Option<Task<'a>> {
+        let index = self.next_morsel()?;
+        let pass = self.pass.clone()?;
+        let morsel = self.flow.waiting.remove(&index).unwrap_or_else(|| {
+            self.flow.started += 1;
+            pass.new_morsel(index)
+        });
+        self.flow.running += 1;
+        Some(Task { pass, first_step: morsel.step, morsel, result: Ok(()) })
+    }
+
+    pub fn has_task(&self) -> bool {
+        self.next_morsel().is_some()
+    }
+
+    /// The earliest morsel that can move, or else a new one.
+    fn next_morsel(&self) -> Option<usize> {
+        let (pass, flow) = (self.pass.as_ref()?, &self.flow);
+        let can_move =
+            |morsel: &&Morsel<'_>| !pass.is_ordered(morsel.step) || flow.turns[morsel.step] == morsel.index;
+        let has_room = flow.running + flow.waiting.len() < self.environment.morsels;
+        let can_start = has_room && !flow.has_last && flow.turns[0] == flow.started && self.failure.is_none();
+        flow.waiting.values().find(can_move).map(|morsel| morsel.index).or(can_start.then_some(flow.started))
+    }
+
+    pub fn complete(&mut self, task: Task<'a>) {
+        let Task { pass, morsel, first_step, result } = task;
+        self.flow.running -= 1;
+        let is_after_failure = self.failure.as_ref().is_some_and(|(index, _)| *index < morsel.index);
+        match result {
+            _ if is_after_failure => {}
+            Err(error) => {
+                self.flow.waiting.split_off(&morsel.index);
+                self.failure = Some((morsel.index, error));
+            }
+            Ok(()) => {
+                self.flow.turns[first_step..morsel.step].iter_mut().for_each(|turn| *turn += 1);
+                self.flow.has_last |= morsel.is_last;
+                if morsel.step < pass.steps() {
+                    self.flow.waiting.insert(morsel.index, morsel);
+                } else {
+                    self.report_progress(&morsel);
+                }
+            }
+        }
+        if self.flow.running == 0 && !self.has_task() {
+            self.pass = None;
+            if self.failure.is_none() {
+                pass.finish(&mut self.held, &mut self.tables);
+                self.failure = self.start_pass().err().map(|error| (0, error));
+            }
+        }
+    }
+
+    fn start_pass(&mut self) -> Result<()> {
+        if self.passes_started < self.plan.passes.len() {
+            let pass = ActivePass::new(
+                self.environment,
+                self.plan,
+                self.passes_started,
+                &self.held,
+                &mut self.tables,
+            )?;
+            self.flow = Flow { turns: vec![0; pass.steps()], ..Flow::default() };
+            self.pass = Some(Arc::new(pass));
+            self.passes_started += 1;
+        }
+        Ok(())
+    }
+
+    fn report_progress(&mut self, morsel: &Morsel<'_>) {
+        let pass = &self.plan.passes[self.passes_started - 1];
+        if !matches!(pass.source, Source::Once) {
+            self.flow.rows_done += morsel.row_sets[0].rows() as u64;
+            let reads_rows =
+                |passes: &[Pass]| passes.iter().filter(|pass| !matches!(pass.source, Source::Once)).count();
+            let (pass_number, passes) =
+                (reads_rows(&self.plan.passes[..self.passes_started]), reads_rows(&self.plan.passes));
+            let (source, rows, fraction) = (pass.label.as_str(), self.flow.rows_done, morsel.fraction);
+            self.environment.monitor.notify(Event::Progress {
+                pass: pass_number,
+                passes,
+                source,
+                rows,
+                fraction,
+            });
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.pass.is_none()
+    }
+
+    /// The outcome, once it is over.
+    pub fn finish(self) -> Result<()> {
+        self.failure.map_or(Ok(()), |(_, error)| Err(error))
+    }
+}

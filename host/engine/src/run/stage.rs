@@ -1,0 +1,153 @@
+//! Runs one stage over one morsel, in a fresh instance.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, BinaryArray};
+use arrow_buffer::Buffer;
+use wadi_graph::plan::{Length, Stage};
+use wadi_graph::{Error, ErrorKind, Graph, Result};
+
+use super::morsel::Rows;
+use crate::ipc::{self, Expected, Pieces};
+use crate::prepared::PreparedStage;
+use crate::{Fault, FaultRow, Instance, Monitor, table_array};
+
+pub(super) struct StageCall<'a> {
+    pub graph: &'a Graph,
+    pub stage: &'a Stage,
+    pub ready: &'a PreparedStage,
+    pub slots: &'a [Vec<ArrayRef>],
+    pub rows: &'a Rows,
+    pub monitor: &'a Monitor,
+}
+
+impl StageCall<'_> {
+    /// The emitted columns, then the states.
+    pub fn run(&self) -> Result<Vec<Vec<ArrayRef>>> {
+        let mut instance = self.open(self.monitor).map_err(|fault| self.blame(fault, None))?;
+        let mut outputs = vec![Vec::with_capacity(self.rows.batches.len()); self.stage.emits.len()];
+        for (batch, &rows) in self.rows.batches.iter().enumerate() {
+            match self.push(&mut *instance, batch, rows).and_then(|stream| Ok(self.emitted(stream, rows)?)) {
+                Ok(arrays) => outputs.iter_mut().zip(arrays).for_each(|(output, array)| output.push(array)),
+                Err(fault) => {
+                    drop(instance);
+                    return Err(self.blame(fault, Some(batch)));
+                }
+            }
+        }
+        let folds = self.stage.program.steps.iter().filter(|step| step.action.updates()).count();
+        if folds > 0 {
+            let states = instance.finish().map_err(|fault| self.blame(fault, None))?;
+            if states.len() != folds {
+                let error = Error::new(
+                    ErrorKind::Module,
+                    format!("it gave the states of {} folds, not {folds}", states.len()),
+                );
+                return Err(self.blame(error.into(), None));
+            }
+            outputs.extend(
+                states.iter().map(|groups| vec![Arc::new(BinaryArray::from_iter_values(groups)) as ArrayRef]),
+            );
+        }
+        Ok(outputs)
+    }
+
+    fn open(&self, monitor: &Monitor) -> Result<Box<dyn Instance>, Fault> {
+        let constants = self.encode(0..self.stage.program.constants.len(), |arrays| arrays[0].clone())?;
+        self.ready.runnable.open(&constants, monitor)
+    }
+
+    /// Pushes the first `rows` rows of a batch.
+    fn push(&self, instance: &mut dyn Instance, batch: usize, rows: usize) -> Result<Option<Buffer>, Fault> {
+        let inputs = self.encode(self.stage.program.constants.len()..self.stage.streams.len(), |arrays| {
+            if rows == arrays[batch].len() { arrays[batch].clone() } else { arrays[batch].slice(0, rows) }
+        })?;
+        instance.push(rows as u32, &inputs)
+    }
+
+    fn encode(
+        &self,
+        streams: std::ops::Range<usize>,
+        pick: impl Fn(&[ArrayRef]) -> ArrayRef,
+    ) -> Result<Vec<Pieces>> {
+        let encode = |position: usize| {
+            let arrays: Vec<_> =
+                self.stage.streams[position].slots.iter().map(|&slot| pick(&self.slots[slot])).collect();
+            match &self.ready.encoders[position] {
+                Some(encoder) => encoder.encode(arrays),
+                None => ipc::encode_table(&arrays[0]),
+            }
+        };
+        streams.map(encode).collect()
+    }
+
+    fn emitted(&self, stream: Option<Buffer>, pushed: usize) -> Result<Vec<ArrayRef>> {
+        if self.stage.emits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let stream = stream.ok_or_else(|| Error::new(ErrorKind::Module, "the module emitted nothing"))?;
+        let expected = self
+            .ready
+            .output
+            .as_ref()
+            .map(|output| Expected::Columns { schema: &output.schema, message: &output.schema_message });
+        let batch = ipc::decode(&stream, expected.unwrap_or(Expected::AnyTable))?;
+        let wanted = match self.stage.length {
+            Length::OfBatch => pushed,
+            Length::Of(slot) => self.slots[slot][0].len(),
+            Length::Any => batch.num_rows(),
+        };
+        if batch.num_rows() != wanted {
+            let message =
+                format!("it must return one row for each of {wanted}, but it returned {}", batch.num_rows());
+            return Err(Error::new(ErrorKind::Node, message));
+        }
+        Ok(if expected.is_some() { batch.into_parts().1 } else { vec![table_array(batch)] })
+    }
+
+    /// Names the node, the row and the source line.
+    fn blame(&self, fault: Fault, batch: Option<usize>) -> Error {
+        let only_step = (self.stage.nodes.len() == 1).then_some(0);
+        let node = fault.step.or(only_step).and_then(|step| self.stage.nodes.get(step as usize));
+        let (Some(&node), false) = (node, fault.error.kind() == ErrorKind::Cancelled) else {
+            return match fault.error.kind() {
+                ErrorKind::Cancelled => fault.error,
+                _ => fault.error.context(format!("module `{}` failed", self.graph.slot(self.stage.module))),
+            };
+        };
+        let row = batch.and_then(|batch| {
+            let start = self.rows.start_of(batch)?;
+            let row = match fault.row {
+                FaultRow::Known(row) => Some(row as usize).filter(|&row| row < self.rows.batches[batch]),
+                FaultRow::Replayable => self.first_trapping_row(batch, fault.step),
+                FaultRow::Unknown => None,
+            };
+            Some(start + row? as u64)
+        });
+        let mut failure = self.graph.failure(&self.graph.nodes()[node], row);
+        let mut error = fault.error;
+        // A panic inside a library is best placed at the node that called it.
+        match fault.location {
+            Some(location) if location.starts_with('/') => {
+                error = error.cause(format!("raised at {location}"))
+            }
+            Some(location) => failure.location = location,
+            None => {}
+        }
+        error.at(failure)
+    }
+
+    /// Finds the shortest start of the batch on which the same step traps. A node can only read its
+    /// inputs, so running it again is safe, and the loops that do not fail need not count rows.
+    fn first_trapping_row(&self, batch: usize, step: Option<u32>) -> Option<usize> {
+        let monitor = self.monitor.silenced();
+        let traps = |rows: usize| {
+            let pushed = self.open(&monitor).and_then(|mut instance| self.push(&mut *instance, batch, rows));
+            pushed.is_err_and(|fault| fault.step == step)
+        };
+        let lengths = Vec::from_iter(0..=self.rows.batches[batch]);
+        let shortest = lengths.partition_point(|&rows| !traps(rows));
+        // If it traps on no rows, or only after earlier batches, no row is at fault.
+        lengths.get(shortest)?.checked_sub(1)
+    }
+}

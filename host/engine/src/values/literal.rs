@@ -1,0 +1,132 @@
+//! Turns a literal into an array of the type that its reader takes.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, ListArray, StructArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use serde_json::Value as Json;
+use wadi_graph::{Error, ErrorKind, Field, Literal, Result, Type};
+
+use super::text::{TextFormat, Unparsed, parse_texts};
+use super::types::field;
+use crate::arrow_error;
+
+pub(crate) fn literal_array(literal: &Literal, ty: Option<&Type>, is_column: bool) -> Result<ArrayRef> {
+    if let (Literal::Text(text), Some(ty), false) = (literal, ty, is_column)
+        && (matches!(ty, Type::String | Type::Bytes) || (text != "null" && is_plain(ty)))
+    {
+        let parsed = parse_texts([Some(text.as_str())].into_iter(), ty, &TextFormat::default());
+        return parsed.map_err(|_| mismatch(&text.as_str().into(), ty));
+    }
+    let json = literal.to_json();
+    let rows = match &json {
+        Json::Array(rows) if is_column => rows.iter().collect(),
+        scalar => vec![scalar],
+    };
+    match ty {
+        Some(Type::Table) | None => array(&rows, &natural_type(&rows)),
+        Some(ty) => array(&rows, ty),
+    }
+}
+
+fn is_plain(ty: &Type) -> bool {
+    !matches!(ty, Type::List(_) | Type::Record(_) | Type::Opaque(_) | Type::Table)
+}
+
+fn mismatch(value: &Json, ty: &Type) -> Error {
+    Error::new(ErrorKind::Data, format!("{value} is not a valid {ty}"))
+}
+
+/// Recursion is bounded by the nesting that serde_json and toml allow.
+fn natural_type(rows: &[&Json]) -> Type {
+    match rows.iter().find(|row| !row.is_null()) {
+        Some(Json::Bool(_)) => Type::Bool,
+        Some(Json::Number(_)) if rows.iter().any(|row| row.is_f64()) => Type::F64,
+        Some(Json::Number(_)) => Type::I64,
+        Some(Json::Array(_)) => Type::List(Box::new(natural_type(&elements(rows)))),
+        Some(Json::Object(_)) => {
+            let mut fields: Vec<Field> = Vec::new();
+            for name in rows.iter().filter_map(|row| row.as_object()).flat_map(|object| object.keys()) {
+                if fields.iter().all(|field| field.name != *name) {
+                    fields.push(Field { name: name.clone(), ty: natural_type(&members(rows, name)) });
+                }
+            }
+            Type::Record(fields)
+        }
+        _ => Type::String,
+    }
+}
+
+fn elements<'a>(rows: &[&'a Json]) -> Vec<&'a Json> {
+    rows.iter().filter_map(|row| row.as_array()).flatten().collect()
+}
+
+fn members<'a>(rows: &[&'a Json], name: &str) -> Vec<&'a Json> {
+    rows.iter().map(|row| &row[name]).collect()
+}
+
+fn array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
+    let has_shape = |row: &Json| match (row, ty) {
+        (Json::Null, _)
+        | (_, Type::Opaque(_))
+        | (Json::Bool(_), Type::Bool)
+        | (Json::Array(_), Type::List(_)) => true,
+        (Json::Object(object), Type::Record(fields)) => {
+            object.keys().all(|key| fields.iter().any(|field| field.name == *key))
+        }
+        (Json::Number(_), _) => {
+            ty.integer_range().is_some()
+                || matches!(ty, Type::F32 | Type::F64 | Type::Decimal(_) | Type::Duration)
+        }
+        // JSON has no other way to spell these floats.
+        (Json::String(text), Type::F32 | Type::F64) => {
+            text.parse::<f64>().is_ok_and(|float| !float.is_finite())
+        }
+        (Json::String(_), _) => is_plain(ty) && ty.integer_range().is_none() && *ty != Type::Bool,
+        _ => false,
+    };
+    if let Some(row) = rows.iter().find(|row| !has_shape(row)) {
+        return Err(mismatch(row, ty));
+    }
+    let nulls = || Some(rows.iter().map(|row| !row.is_null()).collect::<NullBuffer>());
+    Ok(match ty {
+        Type::List(element) => {
+            let offsets =
+                OffsetBuffer::from_lengths(rows.iter().map(|row| row.as_array().map_or(0, Vec::len)));
+            Arc::new(ListArray::new(
+                Arc::new(field("item", element)),
+                offsets,
+                array(&elements(rows), element)?,
+                nulls(),
+            ))
+        }
+        Type::Record(fields) => {
+            let columns = fields
+                .iter()
+                .map(|each| array(&members(rows, &each.name), &each.ty))
+                .collect::<Result<_>>()?;
+            let fields = fields.iter().map(|each| field(&each.name, &each.ty)).collect();
+            Arc::new(
+                StructArray::try_new_with_length(fields, columns, nulls(), rows.len())
+                    .map_err(arrow_error)?,
+            )
+        }
+        Type::Opaque(_) => {
+            let cbor = |row: &&Json| {
+                let mut bytes = Vec::new();
+                ciborium::into_writer(row, &mut bytes).map(|()| (!row.is_null()).then_some(bytes))
+            };
+            Arc::new(rows.iter().map(cbor).collect::<Result<BinaryArray, _>>().map_err(arrow_error)?)
+        }
+        _ => {
+            let text = |row: &&Json| match row {
+                Json::Null => None,
+                Json::String(text) => Some(text.clone()),
+                other => Some(other.to_string()),
+            };
+            let texts: Vec<_> = rows.iter().map(text).collect();
+            parse_texts(texts.iter().map(Option::as_deref), ty, &TextFormat::default())
+                .map_err(|Unparsed(row)| mismatch(rows[row], ty))?
+        }
+    })
+}

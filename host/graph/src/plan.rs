@@ -1,0 +1,241 @@
+//! What one request must compute, and in what order.
+//!
+//! A plan is a list of passes. A pass streams one source through a list of operations, a morsel at a
+//! time. What a later pass needs is *held* in between: scalars, fold states and gathered columns.
+
+use serde::Serialize;
+use wadi_attributes::Window;
+
+use crate::{Field, Literal, ModuleId, NodeId, Result, Type};
+
+/// A place in a morsel, which holds one column or one table.
+pub type Slot = usize;
+/// A place that lasts from pass to pass. The first ones hold the plan's bindings.
+pub type HeldId = usize;
+/// Rows that belong together, so that columns on it can be combined row by row.
+pub type RowSetId = usize;
+
+#[derive(Debug)]
+pub struct Planned {
+    /// Known even when planning fails, so that bad values can be reported along with that.
+    pub bindings: Vec<Binding>,
+    pub scans: Vec<Scan>,
+    pub plan: Result<Plan>,
+}
+
+/// A value that is known before the run, and the type that it must take.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// What it is, for messages: "the input `spend`".
+    pub label: String,
+    pub source: Bound,
+    /// `None` takes the value as it is.
+    pub ty: Option<Type>,
+    /// Whether it is a column rather than a scalar.
+    pub is_column: bool,
+    /// Whether it is one of the caller's input columns, which must all be of one length.
+    pub shares_caller_rows: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Bound {
+    /// A position in the request's `supplied`.
+    Supplied(usize),
+    Literal(Literal),
+}
+
+/// A table that is read from outside.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub origin: ScanOrigin,
+    /// The columns that it must have, with the types that are read from them.
+    pub expects: Vec<(String, Option<Type>)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ScanOrigin {
+    /// A position in the request's `supplied`.
+    Supplied(usize),
+    /// This node's result describes it.
+    Deferred(NodeId),
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub passes: Vec<Pass>,
+    pub held: usize,
+    /// One for each of the request's targets.
+    pub targets: Vec<Target>,
+    /// The nodes that run or are read, in an order that they could run in.
+    pub nodes: Vec<NodeId>,
+    /// The checks that must wait until a table is opened, in words.
+    pub deferred_checks: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// `None` if every output is a scalar.
+    pub row_set: Option<RowSetId>,
+    pub has_table: bool,
+}
+
+#[derive(Debug)]
+pub struct Pass {
+    pub source: Source,
+    /// What the source's rows are, for messages.
+    pub label: String,
+    /// Held values, each put whole into a slot of every morsel.
+    pub loads: Vec<(HeldId, Slot)>,
+    pub operations: Vec<Operation>,
+    pub slots: usize,
+    /// How many row sets a morsel has. The source's is the first.
+    pub row_sets: usize,
+    /// Every held value that it reads, in ascending order.
+    pub reads: Vec<HeldId>,
+    /// Held values that no later pass needs.
+    pub releases: Vec<HeldId>,
+}
+
+/// Where a pass's rows come from. They go into slot 0.
+#[derive(Debug)]
+pub enum Source {
+    /// One row and no columns: the pass that computes scalars and whole columns.
+    Once,
+    Held(HeldId),
+    Scan {
+        /// A position in [`Planned::scans`].
+        scan: usize,
+        /// The description of a deferred table.
+        description: Option<HeldId>,
+        /// The columns that this pass reads; `None` for all.
+        columns: Option<Vec<String>>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Operation {
+    pub kind: Kind,
+    /// What it computes, for messages.
+    pub label: String,
+    /// The row set that it runs along, as a position in the morsel.
+    pub row_set: usize,
+    pub inputs: Vec<Slot>,
+    pub outputs: Vec<Slot>,
+    /// Slots that no later operation reads.
+    pub frees: Vec<Slot>,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Stage(Stage),
+    Host(HostOp),
+    /// Lays a held column along the row set.
+    Replay(HeldId),
+    /// Keeps its input for a later pass. With a module, only as much as that module's memory takes.
+    Hold {
+        held: HeldId,
+        for_module: Option<ModuleId>,
+    },
+    /// Checks that what a node returned has one schema, with these columns. If it is on rows of its
+    /// own, numbers them.
+    Settle {
+        columns: Vec<Field>,
+        starts: Option<usize>,
+    },
+}
+
+/// The operations that a plan runs as lowering states them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostOp {
+    /// A table's column or a record's field, as it is.
+    Field(String),
+    /// To the one encoding of this type, if nothing is lost.
+    Convert(Type),
+    /// A scalar on every row.
+    Repeat,
+    /// A whole column as a scalar list.
+    Listify(Type),
+    /// Each row's window over a column of this type.
+    Frame(Window, Type),
+    /// Its inputs side by side as a table. A table among them gives all its columns.
+    Assemble(Vec<Part>),
+    /// Hands a table to the target at this position.
+    Write(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    pub name: String,
+    pub ty: Option<Type>,
+}
+
+/// One module's nodes that can run together in one call. `wit/module.wit` documents the program.
+#[derive(Debug)]
+pub struct Stage {
+    pub module: ModuleId,
+    pub program: Program,
+    /// The node that each step belongs to.
+    pub nodes: Vec<NodeId>,
+    /// The operation's inputs, grouped into the program's constants and then its inputs.
+    pub streams: Vec<Stream>,
+    /// The types of the emitted columns, which are the operation's first outputs. The states of
+    /// updating steps follow them.
+    pub emits: Vec<Type>,
+    pub length: Length,
+}
+
+#[derive(Debug)]
+pub struct Stream {
+    pub slots: Vec<Slot>,
+    pub types: Vec<Type>,
+}
+
+/// How many rows a stage must emit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// As many as it was pushed.
+    OfBatch,
+    /// As many as this whole column or table has.
+    Of(Slot),
+    Any,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub slots: u32,
+    pub steps: Vec<Step>,
+    pub arguments: Vec<u32>,
+    pub constants: Vec<Port>,
+    pub inputs: Vec<Port>,
+    pub output: Option<Port>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Port {
+    Columns(Vec<u32>),
+    Table(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub action: Action,
+    pub function: u32,
+    pub parameter: u32,
+    pub arguments: u32,
+    pub result: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Call,
+    Update,
+    UpdateGroups,
+    Merge,
+}
+
+impl Action {
+    pub fn updates(self) -> bool {
+        matches!(self, Self::Update | Self::UpdateGroups)
+    }
+}

@@ -1,0 +1,52 @@
+//! What a caller asks for, without the values: equal requests share a plan.
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Request {
+    /// Each is one table to write: its outputs side by side, with scalars repeated.
+    pub targets: Vec<Vec<String>>,
+    pub supplied: Vec<Supplied>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Supplied {
+    /// For [`Role::Columns`], only a label for messages.
+    pub name: String,
+    pub role: Role,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Input,
+    Override,
+    /// An input, or an override if a node of that name is computed.
+    Either,
+    /// A table whose columns are inputs. It may have columns that nothing reads.
+    Columns,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// A [`Literal`](crate::Literal), which may be an array.
+    Literal {
+        array: bool,
+    },
+    Scalar,
+    Column,
+    /// With the names that its columns answer to.
+    Table {
+        columns: Vec<String>,
+    },
+}
+
+impl Supplied {
+    /// What it is, for messages.
+    pub fn label(&self) -> String {
+        match self.role {
+            Role::Input => format!("the input `{}`", self.name),
+            Role::Override => format!("the override of `{}`", self.name),
+            Role::Either => format!("the table given for `{}`", self.name),
+            Role::Columns => self.name.clone(),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Reads wadi.toml. It does no I/O, and leaves paths as they are written.
+
+mod config;
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value as Json;
+use wadi_graph::{Error, ErrorKind, Result, did_you_mean};
+
+/// The only version of the format so far, and that of a file that names none.
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Manifest {
+    version: Option<u32>,
+    /// What a bare `wadi run` computes.
+    pub outputs: Option<Vec<String>>,
+    /// Files that supply inputs, each as `--from` takes it.
+    #[serde(deserialize_with = "one_or_many")]
+    pub from: Option<Vec<String>>,
+    /// Each slot's source.
+    pub modules: IndexMap<String, String>,
+    #[serde(deserialize_with = "config::table")]
+    pub config: serde_json::Map<String, Json>,
+    pub limits: IndexMap<String, Limits>,
+    pub grants: IndexMap<String, Grants>,
+    /// Read options for the files of `from`.
+    #[serde(deserialize_with = "config::texts")]
+    pub read: IndexMap<String, String>,
+    profile: IndexMap<String, Manifest>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    #[serde(deserialize_with = "bytes")]
+    pub memory: Option<u64>,
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    /// Files and folders that the slot may scan.
+    #[serde(deserialize_with = "one_or_many")]
+    pub read: Option<Vec<String>>,
+}
+
+impl Manifest {
+    /// With a profile, its keys replace those of the file, one by one.
+    pub fn parse(text: &str, profile: Option<&str>) -> Result<Self> {
+        let invalid = |message: String| Error::new(ErrorKind::Config, message);
+        // A later version may have keys that this one would call mistakes.
+        let version = text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+        if let Some(version) = version.filter(|&version| version != i64::from(VERSION)) {
+            return Err(invalid(format!("it has version {version}, and this wadi reads version {VERSION}"))
+                .hint("upgrade wadi"));
+        }
+        let mut manifest: Self = toml::from_str(text).map_err(|error| invalid(error.to_string()))?;
+        let mut profiles = std::mem::take(&mut manifest.profile);
+        if let Some((name, _)) = profiles.iter().find(|(_, profile)| !profile.profile.is_empty()) {
+            return Err(invalid(format!("the profile `{name}` has profiles of its own")));
+        }
+        if let Some(name) = profile {
+            let Some(overlay) = profiles.shift_remove(name) else {
+                let names: Vec<_> = profiles.keys().map(String::as_str).collect();
+                let known = if names.is_empty() {
+                    format!("add [profile.{name}]")
+                } else {
+                    format!("it has: {}", names.join(", "))
+                };
+                return Err(invalid(format!("it has no profile `{name}`"))
+                    .maybe_hint(did_you_mean(name, names))
+                    .hint(known));
+            };
+            manifest.overlay(overlay);
+        }
+        Ok(manifest)
+    }
+
+    fn overlay(&mut self, profile: Self) {
+        let Self { version: _, outputs, from, modules, config, limits, grants, read, profile: _ } = profile;
+        self.outputs = outputs.or(self.outputs.take());
+        self.from = from.or(self.from.take());
+        self.modules.extend(modules);
+        self.read.extend(read);
+        config::overlay(&mut self.config, config);
+        for (slot, Limits { memory, timeout }) in limits {
+            let limits = self.limits.entry(slot).or_default();
+            *limits = Limits { memory: memory.or(limits.memory), timeout: timeout.or(limits.timeout) };
+        }
+        for (slot, Grants { read }) in grants {
+            let grants = self.grants.entry(slot).or_default();
+            grants.read = read.or(grants.read.take());
+        }
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    wadi_graph::attributes::OneOrMany::deserialize(deserializer).map(|texts| Some(texts.as_slice().to_vec()))
+}
+
+fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    let size = String::deserialize(deserializer)?.parse::<bytesize::ByteSize>();
+    size.map(|size| Some(size.as_u64())).map_err(|_| de::Error::custom("expected a size such as \"512MiB\""))
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let duration = humantime::parse_duration(&String::deserialize(deserializer)?);
+    duration.map(Some).map_err(|_| de::Error::custom("expected a duration such as \"30s\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const TEXT: &str = r#"
+        outputs = ["a"]
+        modules = { loader = "local", features = "features" }
+        config = { since = 2024-01-31, svm = { c = 1, gamma = 0.5 } }
+        limits.features = { memory = "512MiB", timeout = "30s" }
+        grants.loader.read = ["data/"]
+
+        [profile.big]
+        modules.loader = "other.wasm"
+        config.svm.c = 100
+        limits.features.memory = "2GiB"
+        grants.loader.read = []
+    "#;
+
+    #[test]
+    fn a_profile_overlays_key_by_key() {
+        let manifest = Manifest::parse(TEXT, Some("big")).unwrap();
+        assert_eq!(manifest.modules.values().collect::<Vec<_>>(), ["other.wasm", "features"]);
+        assert_eq!(
+            Json::from(manifest.config),
+            json!({"since": "2024-01-31", "svm": {"c": 100, "gamma": 0.5}})
+        );
+        assert_eq!(
+            manifest.limits["features"],
+            Limits { memory: Some(2 << 30), timeout: Some(Duration::from_secs(30)) }
+        );
+        assert_eq!(manifest.grants["loader"].read, Some(vec![]));
+        assert_eq!(manifest.outputs.unwrap(), ["a"]);
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (text, profile, expected) in [
+            (TEXT, Some("bigg"), "did you mean `big`?"),
+            ("output = []", None, "unknown field `output`"),
+            ("\n[limits.x]\nmemory = \"lots\"", None, "line 3"),
+            ("[profile.a]\ngrants.x.raed = []", None, "unknown field `raed`"),
+            ("version = 2\nnew_key = 1", None, "it has version 2"),
+        ] {
+            let error = Manifest::parse(text, profile).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

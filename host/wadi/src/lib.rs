@@ -1,0 +1,40 @@
+//! Run data and ML pipelines made of sandboxed Wasm modules.
+//!
+//! A [`Builder`] loads modules and resolves them into a graph. The [`Driver`] that it makes is
+//! `Send + Sync`, and keeps the plan of each kind of [`Request`] that it has seen.
+//!
+//! ```
+//! use wadi::{Builder, Request};
+//!
+//! let driver = Builder::new().module("features", "../../examples/marketing/modules/features").build()?;
+//! let outputs = driver.execute(
+//!     &Request::new(["spend_per_signup", "spend_mean"])
+//!         .input("spend", vec![10.0, 30.0])
+//!         .input("signups", vec![4, 3]),
+//! )?;
+//! assert_eq!(outputs["spend_per_signup"].to_vec::<f64>()?, [2.5, 10.0]);
+//! assert_eq!(outputs["spend_mean"].get::<f64>()?, 20.0);
+//! # Ok::<(), wadi::Error>(())
+//! ```
+
+mod builder;
+mod driver;
+mod grants;
+mod project;
+mod request;
+mod source;
+mod threads;
+
+pub use builder::Builder;
+pub use driver::{Checked, Driver, Outputs};
+pub use project::Project;
+pub use request::{Request, split_place};
+pub use source::{ModuleSource, build_component, cache_folder};
+pub use wadi_build::{BuildEvent, Toolchain, new_project};
+pub use wadi_data::local::Written;
+pub use wadi_engine::{Cutting, Event, Level, Monitor, Value};
+pub use wadi_graph::{
+    Error, ErrorKind, Failure, Graph, Literal, Problem, Result, Selection, TagFilter, Type,
+};
+pub use wadi_sandbox::{Limits, WasmModule};
+pub use {arrow_array, arrow_schema, wadi_data as data, wadi_engine as engine, wadi_graph as graph};

@@ -1,0 +1,91 @@
+//! A folder with a wadi.toml.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use wadi_graph::{Error, ErrorKind, Result};
+use wadi_manifest::Manifest;
+use wadi_sandbox::Limits;
+
+use crate::request::split_place;
+use crate::{Builder, Request};
+
+const MANIFEST: &str = "wadi.toml";
+
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    root: PathBuf,
+    manifest: Manifest,
+}
+
+impl Project {
+    /// Reads the wadi.toml in `folder`.
+    pub fn open(folder: impl AsRef<Path>, profile: Option<&str>) -> Result<Self> {
+        let path = folder.as_ref().join(MANIFEST);
+        let io_error = |error: std::io::Error| Error::new(ErrorKind::Io, error.to_string());
+        let open = || {
+            let manifest = Manifest::parse(&fs::read_to_string(&path).map_err(io_error)?, profile)?;
+            Ok(Self { root: fs::canonicalize(&folder).map_err(io_error)?, manifest })
+        };
+        open().map_err(|error: Error| error.context(format!("cannot use {}", path.display())))
+    }
+
+    /// The nearest folder with a wadi.toml, from `folder` upwards.
+    pub fn find(folder: &Path) -> Option<&Path> {
+        folder.ancestors().find(|folder| folder.join(MANIFEST).exists())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Each slot and the path of its source.
+    pub fn modules(&self) -> impl Iterator<Item = (&str, PathBuf)> {
+        self.manifest.modules.iter().map(|(slot, source)| (slot.as_str(), self.root.join(source)))
+    }
+
+    /// What a bare `wadi run` computes.
+    pub fn outputs(&self) -> &[String] {
+        self.manifest.outputs.as_deref().unwrap_or_default()
+    }
+
+    /// The project's modules, config, limits and grants. Further calls beat these.
+    pub fn builder(&self) -> Builder {
+        let mut builder = Builder::new().root(&self.root);
+        builder = self.modules().fold(builder, |builder, (slot, source)| builder.module(slot, source));
+        builder = self
+            .manifest
+            .config
+            .iter()
+            .fold(builder, |builder, (key, value)| builder.config(key, value.clone()));
+        for (slot, given) in &self.manifest.limits {
+            let default = Limits::default();
+            let memory =
+                given.memory.map_or(default.memory, |bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+            builder =
+                builder.limits(slot, Limits { memory, timeout: given.timeout.unwrap_or(default.timeout) });
+        }
+        for (slot, grants) in &self.manifest.grants {
+            builder =
+                grants.read.iter().flatten().fold(builder, |builder, path| builder.grant_read(slot, path));
+        }
+        builder
+    }
+
+    /// A request for these outputs, with the project's `from` files and read options. A file that is
+    /// added to it takes the place of the project's own.
+    pub fn request<S: Into<String>>(&self, outputs: impl IntoIterator<Item = S>) -> Request {
+        let mut request = Request::new(outputs);
+        for place in self.manifest.from.iter().flatten() {
+            let (node, url) = split_place(place);
+            let url = if url.contains("://") {
+                url.to_owned()
+            } else {
+                self.root.join(url).to_string_lossy().into_owned()
+            };
+            request.default_files.push((node.map(str::to_owned), url));
+        }
+        request.read_options.extend(self.manifest.read.clone());
+        request
+    }
+}

@@ -1,0 +1,75 @@
+//! Where a slot's module comes from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+use etcetera::BaseStrategy;
+use wadi_build::{BuildEvent, CrateBuilder};
+use wadi_engine::Module;
+use wadi_graph::{Error, ErrorKind, Result};
+use wadi_sandbox::{Limits, WasmModule};
+
+#[derive(Clone)]
+pub enum ModuleSource {
+    /// A component, or the folder of a Cargo crate, which is rebuilt when stale.
+    Path(PathBuf),
+    /// A component.
+    Bytes(Vec<u8>),
+    /// A module that is loaded already, with limits of its own.
+    Loaded(Arc<dyn Module>),
+}
+
+impl<P: AsRef<Path>> From<P> for ModuleSource {
+    fn from(path: P) -> Self {
+        Self::Path(path.as_ref().to_owned())
+    }
+}
+
+/// `WADI_CACHE_DIR`, or else `wadi` in the user's cache folder. All that is in it can be made again.
+pub fn cache_folder() -> Option<PathBuf> {
+    let given = env::var_os("WADI_CACHE_DIR").and_then(|folder| std::path::absolute(folder).ok());
+    given.or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("wadi")))
+}
+
+/// Builds the crate in `folder` into a component, unless that has been done since it last changed.
+pub fn build_component(
+    folder: &Path,
+    cache: Option<&Path>,
+    observer: &dyn Fn(BuildEvent<'_>),
+) -> Result<Vec<u8>> {
+    if !folder.join("Cargo.toml").is_file() {
+        return Err(Error::new(ErrorKind::Module, format!("{} has no Cargo.toml", folder.display())));
+    }
+    let cache = cache.ok_or_else(|| {
+        Error::new(ErrorKind::Config, "building needs a cache folder").hint("set WADI_CACHE_DIR")
+    })?;
+    CrateBuilder { cache, observer }.component(folder)
+}
+
+impl ModuleSource {
+    pub(crate) fn load(
+        self,
+        slot: &str,
+        limits: Limits,
+        cache: Option<&Path>,
+        observer: &dyn Fn(BuildEvent<'_>),
+    ) -> Result<Arc<dyn Module>> {
+        let from =
+            if let Self::Path(path) = &self { format!(" from {}", path.display()) } else { String::new() };
+        let bytes = match self {
+            Self::Loaded(module) => return Ok(module),
+            Self::Bytes(bytes) => Ok(bytes),
+            Self::Path(path) if path.is_dir() => build_component(&path, cache, observer),
+            Self::Path(path) => fs::read(&path).map_err(|error| {
+                Error::new(ErrorKind::Io, error.to_string())
+                    .hint("a module is a crate's folder, or a .wasm file from `wadi build`")
+            }),
+        };
+        let compiled = cache.map(|cache| cache.join("compiled"));
+        match bytes.and_then(|bytes| WasmModule::load(slot, &bytes, limits, compiled.as_deref())) {
+            Ok(module) => Ok(Arc::new(module)),
+            Err(error) => Err(error.context(format!("cannot load the module `{slot}`{from}"))),
+        }
+    }
+}
