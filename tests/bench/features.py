@@ -1,0 +1,116 @@
+"""`features` and `online`: 48 arithmetic nodes over eight columns, memory to memory."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from hamilton import driver
+from measure import ROOT, Setup, library_timer, medians, report, timer
+from pyarrow import feather
+
+MODULE = ROOT / "tests/modules/bench_features"
+INPUTS = [f"v{i}" for i in range(8)]
+OUTPUTS = [f"v{i}" for i in range(48, 56)]
+
+ARITHMETIC = ("0.5 * {x} + {y}", "{x} / (abs({y}) + 1.0)", "", "({x} - 1.5) * ({y} + 0.5)")
+CHOICE = {
+    "sql": "CASE WHEN {x} > {y} THEN {x} - {y} ELSE 0.25 * {y} END",
+    "pl.Series": "({x} - {y}).zip_with({x} > {y}, 0.25 * {y})",
+    "float": "{x} - {y} if {x} > {y} else 0.25 * {y}",
+}
+
+
+def nodes() -> Iterator[tuple[str, int, str, str]]:
+    """Each node's name, which of the four formulas it has, and its x and y."""
+    for i in range(48):
+        yield f"v{i + 8}", i % 4, f"v{i + 7}", f"v{i + 5 * i % 7}"
+
+
+def formula(kind: int, x: str, y: str, language: str) -> str:
+    return (ARITHMETIC[kind] or CHOICE[language]).format(x=x, y=y)
+
+
+def polars_query(frame: pl.LazyFrame) -> pl.LazyFrame:
+    for name, kind, x_name, y_name in nodes():
+        x, y = pl.col(x_name), pl.col(y_name)
+        choice = pl.when(x > y).then(x - y).otherwise(0.25 * y)
+        formulas = (0.5 * x + y, x / (y.abs() + 1.0), choice, (x - 1.5) * (y + 0.5))
+        frame = frame.with_columns(formulas[kind].alias(name))
+    return frame.select(OUTPUTS)
+
+
+def sql_query(table: str) -> str:
+    """One subquery for each node, since an alias would be pasted in wherever it is used."""
+    query = f"SELECT * FROM {table}"
+    for name, kind, x, y in nodes():
+        query = f"SELECT *, {formula(kind, x, y, 'sql')} AS {name} FROM ({query})"
+    return f"SELECT {', '.join(OUTPUTS)} FROM ({query})"
+
+
+def hamilton_driver(scratch: Path, value_type: str) -> Any:
+    source = "import polars as pl\n"
+    for name, kind, x, y in nodes():
+        source += f"def {name}({x}: {value_type}, {y}: {value_type}) -> {value_type}:\n"
+        source += f"    return {formula(kind, x, y, value_type)}\n"
+    return hamilton_from_source(scratch, f"features_on_{value_type.replace('.', '_')}", source)
+
+
+def hamilton_from_source(scratch: Path, name: str, source: str) -> Any:
+    (scratch / f"{name}.py").write_text(source)
+    sys.path.insert(0, str(scratch))
+    importlib.invalidate_caches()
+    return driver.Builder().with_modules(importlib.import_module(name)).build()
+
+
+def random_inputs(rows: int) -> pa.Table:
+    random = np.random.default_rng(0)
+    return pa.table({name: random.random(rows) for name in INPUTS})
+
+
+def compare(setup: Setup, title: str, table: pa.Table, peers: dict[str, Callable[[], Any]]) -> None:
+    inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
+    feather.write_feather(table, inputs, compression="uncompressed", chunksize=table.num_rows)
+    with library_timer(setup, [MODULE, inputs, results, *OUTPUTS]) as wadi:
+        expected = feather.read_table(results)
+        for name, run in peers.items():
+            result = run()
+            for output in OUTPUTS:
+                np.testing.assert_array_equal(np.asarray(result[output]), expected[output], name)
+        report(title, medians({"Wadi": wadi} | {name: timer(run) for name, run in peers.items()}))
+
+
+def features_at(setup: Setup, rows: int) -> None:
+    table = random_inputs(rows)
+    frame = pl.DataFrame(table)
+    query = polars_query(frame.lazy())
+    database = duckdb.connect()
+    database.register("arrow_table", table)
+    database.execute("CREATE TABLE own_table AS SELECT * FROM arrow_table")
+    from_arrow, from_own = sql_query("arrow_table"), sql_query("own_table")
+    hamilton, series = hamilton_driver(setup.scratch, "pl.Series"), frame.to_dict()
+    peers: dict[str, Callable[[], Any]] = {
+        "Polars, streaming engine": lambda: query.collect(engine="streaming"),
+        "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
+        "DuckDB, from Arrow": lambda: database.execute(from_arrow).to_arrow_table(),
+        "DuckDB, from its own table": lambda: database.execute(from_own).to_arrow_table(),
+        "Hamilton on Polars": lambda: hamilton.execute(OUTPUTS, inputs=series),
+    }
+    compare(setup, f"features, {rows:,} rows", table, peers)
+
+
+def features(setup: Setup) -> None:
+    for rows in (1_000, 1_000_000, 10_000_000):
+        features_at(setup, rows)
+
+
+def online(setup: Setup) -> None:
+    table = random_inputs(1)
+    hamilton, row = hamilton_driver(setup.scratch, "float"), table.to_pylist()[0]
+    peers = {"Hamilton on floats": lambda: hamilton.execute(OUTPUTS, inputs=row)}
+    compare(setup, "online: features on one row, in a fresh instance", table, peers)

@@ -1,0 +1,42 @@
+"""Runs Wadi and its peers on the same work, checks that they agree, and prints the ratios."""
+
+import argparse
+import os
+import platform
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import features
+import six_rows
+from measure import Setup
+
+WORKLOADS = {
+    "features": features.features,
+    "online": features.online,
+    "start": six_rows.start,
+    "edit": six_rows.edit,
+    "memory": six_rows.memory,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("binaries", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}; by default all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+
+    peers = ", ".join(f"{name} {version(name)}" for name in ("polars", "duckdb", "apache-hamilton", "pandas"))
+    print(f"{os.cpu_count()} cores, {platform.machine()}; {peers}")
+    print("Times are medians. A ratio is the peer's time over Wadi's.")
+    with tempfile.TemporaryDirectory() as scratch:
+        binaries = arguments.binaries
+        setup = Setup(binaries / "wadi", binaries / "examples/time-library", Path(scratch))
+        for name in arguments.workloads or WORKLOADS:
+            WORKLOADS[name](setup)
+
+
+if __name__ == "__main__":
+    main()
