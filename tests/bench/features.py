@@ -97,8 +97,8 @@ def features_at(setup: Setup, rows: int) -> None:
     peers: dict[str, Callable[[], Any]] = {
         "Polars, streaming engine": lambda: query.collect(engine="streaming"),
         "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
-        "DuckDB, from Arrow": lambda: database.execute(from_arrow).to_arrow_table(),
-        "DuckDB, from its own table": lambda: database.execute(from_own).to_arrow_table(),
+        "DuckDB, from Arrow": lambda: database.sql(from_arrow).to_arrow_table(),
+        "DuckDB, from its own table": lambda: database.sql(from_own).to_arrow_table(),
         "Hamilton on Polars": lambda: hamilton.execute(OUTPUTS, inputs=series),
     }
     compare(setup, f"features, {rows:,} rows", table, peers)
@@ -110,7 +110,8 @@ def features(setup: Setup) -> None:
 
 
 def online(setup: Setup) -> None:
-    table = random_inputs(1)
+    # No node reads v1 to v3, and Wadi takes an unread input for a misspelt one.
+    table = random_inputs(1).drop_columns(["v1", "v2", "v3"])
     hamilton, row = hamilton_driver(setup.scratch, "float"), table.to_pylist()[0]
     peers = {"Hamilton on floats": lambda: hamilton.execute(OUTPUTS, inputs=row)}
     compare(setup, "online: features on one row, in a fresh instance", table, peers)

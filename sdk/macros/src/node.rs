@@ -1,11 +1,10 @@
 //! Registers a `#[node]` function with the SDK's runtime.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
-use syn::{Error, Expr, FnArg, ItemFn, Lifetime, Lit, Meta, Pat, Result, ReturnType, Signature, Type};
+use syn::{Error, Expr, FnArg, ItemFn, Lit, Meta, Pat, Result, ReturnType, Signature};
 
 use crate::attributes;
 
@@ -48,7 +47,7 @@ pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStrea
     })
 }
 
-fn returned(signature: &Signature) -> Result<Type> {
+fn returned(signature: &Signature) -> Result<TokenStream> {
     if let Some(keyword) = &signature.asyncness {
         return Err(Error::new_spanned(keyword, "a node cannot be async: the host does the waiting"));
     }
@@ -56,33 +55,41 @@ fn returned(signature: &Signature) -> Result<Type> {
         return Err(Error::new_spanned(generic, "a node cannot be generic: its types are its contract"));
     }
     match &signature.output {
-        ReturnType::Type(_, ty) => Ok(without_lifetimes(ty)),
+        ReturnType::Type(_, ty) => Ok(without_lifetimes(ty.to_token_stream())),
         ReturnType::Default => Err(Error::new_spanned(&signature.ident, "a node must return a value")),
     }
 }
 
-fn parameter(argument: &FnArg) -> Result<(String, Type)> {
+fn parameter(argument: &FnArg) -> Result<(String, TokenStream)> {
     if let FnArg::Typed(typed) = argument
         && let Pat::Ident(pattern) = &*typed.pat
     {
         // `_spend` is Rust's way to leave `spend` unused, not another name.
         let name = pattern.ident.unraw().to_string();
-        return Ok((name.strip_prefix('_').unwrap_or(&name).to_owned(), without_lifetimes(&typed.ty)));
+        return Ok((
+            name.strip_prefix('_').unwrap_or(&name).to_owned(),
+            without_lifetimes(typed.ty.to_token_stream()),
+        ));
     }
     Err(Error::new_spanned(argument, "a parameter must be the name of the node that it depends on"))
 }
 
 /// The function's own lifetimes are out of scope where its types are described.
-fn without_lifetimes(ty: &Type) -> Type {
-    struct Erase;
-    impl VisitMut for Erase {
-        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-            *lifetime = Lifetime::new("'_", lifetime.span());
+fn without_lifetimes(tokens: TokenStream) -> TokenStream {
+    let mut after_quote = false;
+    let erase = |token: TokenTree| {
+        let is_quote = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '\'');
+        match (std::mem::replace(&mut after_quote, is_quote), token) {
+            (true, name) => Ident::new("_", name.span()).into(),
+            (false, TokenTree::Group(group)) => {
+                let mut erased = Group::new(group.delimiter(), without_lifetimes(group.stream()));
+                erased.set_span(group.span());
+                erased.into()
+            }
+            (false, token) => token,
         }
-    }
-    let mut ty = ty.clone();
-    Erase.visit_type_mut(&mut ty);
-    ty
+    };
+    tokens.into_iter().map(erase).collect()
 }
 
 fn doc(function: &ItemFn) -> String {

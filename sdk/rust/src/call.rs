@@ -91,8 +91,11 @@ fn run_blocks<'a, P: Parameters<'a>, R: Output>(
     result: &mut [u8],
     function: &impl Fn(P) -> R,
 ) {
-    for (block, result) in result.chunks_exact_mut(LANES * R::PLAIN_WIDTH).enumerate() {
-        let blocks = P::blocks(inputs, block);
+    let count = result.len() / (LANES * R::PLAIN_WIDTH);
+    assert!(P::have_blocks(inputs, count));
+    for (block, result) in (0..count).zip(result.chunks_exact_mut(LANES * R::PLAIN_WIDTH)) {
+        // SAFETY: `block` is below the count that was just checked.
+        let blocks = unsafe { P::blocks(inputs, block) };
         for lane in 0..LANES {
             function(P::lane(blocks, lane)).to_bytes(&mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH]);
         }
@@ -115,7 +118,13 @@ pub trait Parameters<'a>: Sized {
 
     fn inputs(arguments: Arguments<'a>) -> Self::Inputs;
     fn read(inputs: Self::Inputs, row: usize) -> Option<Result<Self>>;
-    fn blocks(inputs: Self::Inputs, block: usize) -> Self::Blocks;
+    fn have_blocks(inputs: Self::Inputs, count: usize) -> bool;
+    /// Checking bounds here, for each block, would add a third to the loop.
+    ///
+    /// # Safety
+    ///
+    /// `have_blocks` must hold for a count above `block`.
+    unsafe fn blocks(inputs: Self::Inputs, block: usize) -> Self::Blocks;
     fn lane(blocks: Self::Blocks, lane: usize) -> Self;
 }
 
@@ -133,7 +142,12 @@ impl Parameters<'_> for () {
     }
 
     #[inline(always)]
-    fn blocks((): (), _: usize) {}
+    fn have_blocks((): (), _: usize) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn blocks((): (), _: usize) {}
 
     #[inline(always)]
     fn lane((): (), _: usize) {}
@@ -157,9 +171,17 @@ impl<'a, First: Parameter<'a>, Rest: Parameters<'a>> Parameters<'a> for (First, 
     }
 
     #[inline(always)]
-    fn blocks((input, rest): Self::Inputs, block: usize) -> Self::Blocks {
+    fn have_blocks((input, rest): Self::Inputs, count: usize) -> bool {
+        let blocks = input.values.len() / (LANES * First::PLAIN_WIDTH);
+        (count.saturating_sub(1) & input.mask) < blocks && Rest::have_blocks(rest, count)
+    }
+
+    #[inline(always)]
+    unsafe fn blocks((input, rest): Self::Inputs, block: usize) -> Self::Blocks {
         let size = LANES * First::PLAIN_WIDTH;
-        (&input.values[(block * size) & input.mask..][..size], Rest::blocks(rest, block))
+        let start = (block * size) & input.mask;
+        // SAFETY: the mask is all ones or none, so `have_blocks` found a whole block at or after `start`.
+        unsafe { (input.values.get_unchecked(start..start + size), Rest::blocks(rest, block)) }
     }
 
     #[inline(always)]

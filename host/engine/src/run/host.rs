@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListArray, StructArray, UInt32Array};
 use arrow_buffer::OffsetBuffer;
-use arrow_schema::{DataType, Field, Fields};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
 use wadi_graph::plan::{HostOp, Part};
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
@@ -50,12 +50,16 @@ fn repeat(scalar: &ArrayRef, batches: &[usize]) -> Result<Vec<ArrayRef>> {
     Ok(batches.iter().map(|&rows| repeated.slice(0, rows)).collect())
 }
 
+fn nullable(field: &FieldRef) -> FieldRef {
+    if field.is_nullable() { field.clone() } else { Arc::new(Field::clone(field).with_nullable(true)) }
+}
+
 fn assemble(parts: &[Part], inputs: &[&[ArrayRef]], rows: &Rows) -> Result<Vec<ArrayRef>> {
     let is_table = |part: &Part| part.ty == Some(Type::Table);
     let mut fields = Vec::with_capacity(parts.len());
     for (part, input) in parts.iter().zip(inputs) {
         match (&part.ty, input[0].data_type()) {
-            (Some(Type::Table), DataType::Struct(columns)) => fields.extend(columns.iter().cloned()),
+            (Some(Type::Table), DataType::Struct(columns)) => fields.extend(columns.iter().map(nullable)),
             (Some(ty @ Type::Opaque(_)), _) => fields.push(Arc::new(field(&part.name, ty))),
             (_, data_type) => fields.push(Arc::new(Field::new(&part.name, data_type.clone(), true))),
         }

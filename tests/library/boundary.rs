@@ -1,0 +1,183 @@
+//! The bytes that cross into and out of the sandbox.
+
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{ArrayRef, RecordBatch, StringViewArray};
+use arrow_buffer::Buffer;
+use proptest::prelude::*;
+use serde_json::{Value as Json, json};
+use wadi::engine::ipc::{Expected, Pieces, decode};
+use wadi::engine::{Fault, Instance, Module, Runnable};
+use wadi::graph::descriptor::Descriptor;
+use wadi::graph::plan::Program;
+use wadi::{Builder, Driver, Monitor, Request};
+use wadi_tests::{assert_has, kit, load, python, seeded, wire};
+
+use crate::values::everything;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Way {
+    In,
+    Out,
+}
+
+type Tap = Arc<dyn Fn(Way, Vec<u8>) -> Vec<u8> + Send + Sync>;
+
+/// The real thing, with each stream joined and put through a function on its way.
+struct Tapped<T>(T, Tap);
+
+fn incoming(streams: &[Pieces], tap: &Tap) -> Vec<Pieces> {
+    let joined = streams.iter().map(|pieces| pieces.iter().flat_map(|piece| piece.to_vec()).collect());
+    // Cut again with no regard for buffers, which a module must also take.
+    joined.map(|stream| tap(Way::In, stream).chunks(13).map(Buffer::from).collect()).collect()
+}
+
+impl Module for Tapped<Arc<dyn Module>> {
+    fn descriptor(&self) -> &Arc<Descriptor> {
+        self.0.descriptor()
+    }
+
+    fn memory_limit(&self) -> usize {
+        self.0.memory_limit()
+    }
+
+    fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable> {
+        Box::new(Tapped(self.0.prepare(program, output_schema), self.1.clone()))
+    }
+}
+
+impl Runnable for Tapped<Box<dyn Runnable>> {
+    fn open(&self, constants: &[Pieces], monitor: &Monitor) -> Result<Box<dyn Instance>, Fault> {
+        Ok(Box::new(Tapped(self.0.open(&incoming(constants, &self.1), monitor)?, self.1.clone())))
+    }
+}
+
+impl Instance for Tapped<Box<dyn Instance>> {
+    fn push(&mut self, rows: u32, inputs: &[Pieces]) -> Result<Option<Buffer>, Fault> {
+        Ok(self
+            .0
+            .push(rows, &incoming(inputs, &self.1))?
+            .map(|stream| self.1(Way::Out, stream.to_vec()).into()))
+    }
+
+    fn finish(&mut self) -> Result<Vec<Vec<Vec<u8>>>, Fault> {
+        self.0.finish()
+    }
+}
+
+fn tapped(
+    module: &str,
+    definitions: &str,
+    tap: impl Fn(Way, Vec<u8>) -> Vec<u8> + Send + Sync + 'static,
+) -> Driver {
+    Builder::new()
+        .module(module, wire(Arc::new(Tapped(load(module), Arc::new(tap))), definitions))
+        .build()
+        .unwrap()
+}
+
+/// Every stream of a run, in order.
+fn streams(module: &str, definitions: &str, request: &Request) -> Vec<Vec<u8>> {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let streams = seen.clone();
+    let record = move |_, stream: Vec<u8>| {
+        streams.lock().unwrap().push(stream.clone());
+        stream
+    };
+    tapped(module, definitions, record).execute(request).unwrap();
+    std::mem::take(&mut seen.lock().unwrap())
+}
+
+#[test]
+fn pyarrow_reads_both_ways_and_can_write_both_ways() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let streams = seen.clone();
+    let through_pyarrow = move |way, stream: Vec<u8>| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, stream).unwrap();
+        streams
+            .lock()
+            .unwrap()
+            .push((way, serde_json::from_str::<Json>(&python("restream.py", &[file.path()])).unwrap()));
+        std::fs::read(&file).unwrap()
+    };
+    let definitions = "same = echo(record); recent = sum_of_3(x); y = add(recent, shift)";
+    let request = Request::new(["same", "y"])
+        .input("record", everything())
+        .input("x", json!([1, null, 4]))
+        .input("shift", 0.5);
+    let outputs = tapped("kit", definitions, through_pyarrow.clone()).execute(&request).unwrap();
+    let direct = kit(definitions).execute(&request).unwrap();
+    for name in ["same", "y"] {
+        assert_eq!(&outputs[name].to_array().unwrap(), &direct[name].to_array().unwrap());
+    }
+    let table = Request::new(["y"]).input("x", json!([{"age": 17}, {"age": 18}]));
+    tapped("tables", "y = adults(x)", through_pyarrow).execute(&table).unwrap();
+
+    let seen = seen.lock().unwrap();
+    let records = &seen[1].1[0];
+    assert_eq!(
+        (&records[0]["price"], &records[0]["day"], &records[1]),
+        (&json!("-19.99"), &json!("1969-12-31"), &Json::Null)
+    );
+    let expected = [
+        (Way::In, json!([[0.5]])),
+        (Way::In, json!([records, [[1.0], [1.0, null], [1.0, null, 4.0]]])),
+        (Way::Out, json!([records, [1.5, 1.5, 5.5]])),
+        (Way::In, json!([[17, 18]])),
+        (Way::Out, json!([[18]])),
+    ];
+    assert_eq!(*seen, expected);
+}
+
+#[test]
+fn rows_outside_a_slice_do_not_ride_along() {
+    let texts: ArrayRef = Arc::new(StringViewArray::from(vec![
+        "SECRET, and long enough for a buffer",
+        "public, and long enough too",
+    ]));
+    let table = RecordBatch::try_from_iter([("text", texts.slice(1, 1))]).unwrap();
+    let as_column = streams("kit", "y = length(text)", &Request::new(["y"]).columns(table.clone()));
+    let as_table = streams("tables", "y = unchanged(x)", &Request::new(["y"]).input("x", table));
+    for stream in [&as_column[0], &as_table[0]] {
+        let text = String::from_utf8_lossy(stream);
+        assert!(text.contains("public") && !text.contains("SECRET"));
+    }
+}
+
+#[test]
+fn output_of_the_wrong_type_or_length_is_refused() {
+    let other =
+        |definitions, x| streams("kit", definitions, &Request::new(["y"]).input("x", x)).pop().unwrap();
+    for (forged, expected) in [
+        (other("y = label(x)", vec![1, 2]), "it has Utf8 where Float64 was declared"),
+        (other("y = add(x, x)", vec![1]), "one row for each of 2, but it returned 1"),
+        (b"not arrow".to_vec(), "a message is cut short"),
+    ] {
+        let driver = tapped(
+            "kit",
+            "y = add(x, x)",
+            move |way, stream| if way == Way::Out { forged.clone() } else { stream },
+        );
+        assert_has(
+            driver.execute(&Request::new(["y"]).input("x", vec![1.0, 2.0])).unwrap_err(),
+            &["node `y`", expected],
+        );
+    }
+}
+
+#[test]
+fn a_damaged_stream_is_refused_or_valid() {
+    let stream = streams("kit", "y = echo(x)", &Request::new(["y"]).input("x", everything())).pop().unwrap();
+    let edits = prop::collection::vec(
+        (0..stream.len(), prop_oneof![Just(0u8), Just(0x7f), Just(0xff), any::<u8>()]),
+        1..4,
+    );
+    proptest!(seeded(20_000), |(edits in edits)| {
+        let mut damaged = stream.clone();
+        edits.into_iter().for_each(|(position, byte)| damaged[position] = byte);
+        if let Ok(batch) = decode(&damaged.into(), Expected::AnyTable) {
+            batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+        }
+    });
+}

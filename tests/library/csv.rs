@@ -1,0 +1,111 @@
+//! CSV as people save it.
+
+use arrow_array::cast::AsArray;
+use arrow_schema::DataType;
+use wadi::Request;
+use wadi_tests::{assert_has, kit};
+
+use crate::files::{Folder, read_with};
+
+const CLEAN: &str = "Unit price,name\n1234.5,ann\n0.25,\n-3,bo\n";
+
+fn prices_and_names(
+    contents: impl AsRef<[u8]>,
+    options: &[(&str, &str)],
+) -> wadi::Result<(Vec<Option<f64>>, Vec<Option<String>>)> {
+    let folder = Folder::new();
+    let request = Request::new(["price", "text"]).from(folder.write("t.csv", contents)).input("zero", 0.0);
+    let request = options.iter().fold(request, |request, (key, value)| request.read_option(*key, *value));
+    let outputs = kit("price = add(unit_price, zero); text = longer(name, name)").execute(&request)?;
+    Ok((outputs["price"].to_vec()?, outputs["text"].to_vec()?))
+}
+
+#[test]
+fn other_ways_to_save_it_give_the_same_values() {
+    let expected = (
+        vec![Some(1234.5), Some(0.25), Some(-3.0)],
+        vec![Some("ann".to_owned()), None, Some("bo".to_owned())],
+    );
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants = [
+        CLEAN.to_owned(),
+        CLEAN.trim_end().to_owned(),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', "\n\n"),
+        CLEAN.replace('\n', ",,\n"),
+        CLEAN.replace(',', ";"),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', "|"),
+        CLEAN.replace(',', ";").replace('.', ","),
+        CLEAN.replace(',', ";").replace('.', ",").replace("1234", "1.234"),
+        CLEAN.replace("1234.5", "\"1,234.5\""),
+        CLEAN.replace("Unit price,name", " UNIT_PRICE , Name"),
+        format!("\u{feff}{CLEAN}"),
+        format!("{CLEAN},\n,\n\n"),
+        format!("Prices in 2024\n\n{CLEAN}"),
+        format!("Prices in 2024,\n,\n{CLEAN}"),
+        format!("sep=;\n{}", CLEAN.replace(',', ";")),
+        ",Unit price,name,unused\n0,1234.5,ann,x\n1,0.25,,y\n2,-3,bo,z\n".to_owned(),
+    ];
+    for variant in variants.map(String::into_bytes).into_iter().chain([utf16]) {
+        let shown = String::from_utf8_lossy(&variant).into_owned();
+        assert_eq!(prices_and_names(variant, &[]).as_ref(), Ok(&expected), "{shown:?}");
+    }
+}
+
+#[test]
+fn what_is_wrong_or_ambiguous_is_named_with_its_line() {
+    for (contents, expected) in [
+        (
+            &b"unit_price,name\n1,\"a\nb\"\r\nx,c\n"[..],
+            ["line 4, column `unit_price`: \"x\" cannot be read as f64", ""],
+        ),
+        (b"unit_price,name\n1,a\n2\n", ["line 3 has 1 fields, but the header has 2", ""]),
+        (b"unit_price,name\n1,a\n2,\"b\n3,c\n", ["line 3 opens a quote that is not closed", ""]),
+        (b"unit_price,name\n1,a\n2,Jos\xe9\n", ["line 3 is not UTF-8", "save the file as UTF-8"]),
+        (b"unit_price,name\n1,a\n,\n2,b\n", ["line 3 has no values", "empty_rows=keep"]),
+        (b"unit_price;name\n1,234;a\n", ["\"1,234\" cannot be read as f64", "decimal=,"]),
+        (b"unit_price;name;tax\n1.234;a;0,5\n", ["\"1.234\" cannot be read as f64", "decimal=,"]),
+        (b"unit_price,name,Unit Price\n1,a,2\n", ["`unit_price` and `Unit Price` are both `unit_price`", ""]),
+        (b"unit_prise,name\n1,a\n", ["`unit_price` is missing", "did you mean `unit_prise`?"]),
+        (b"", ["it has no header", ""]),
+    ] {
+        assert_has(prices_and_names(contents, &[]).unwrap_err(), &expected);
+    }
+}
+
+#[test]
+fn an_option_settles_it() {
+    let prices = |contents, option| prices_and_names(contents, &[option]).unwrap().0;
+    assert_eq!(
+        prices("unit_price,name\n1,a\n,\n2,b\n", ("empty_rows", "keep")),
+        [Some(1.0), None, Some(2.0)]
+    );
+    assert_eq!(prices("unit_price,name\n1,a\n,\n2,b\n", ("empty_rows", "skip")), [Some(1.0), Some(2.0)]);
+    assert_eq!(prices("unit_price;name\n1,234;a\n", ("decimal", ",")), [Some(1.234)]);
+    assert_eq!(prices("unit_price~name\n1~a\n", ("delimiter", "~")), [Some(1.0)]);
+    assert_eq!(prices("made,today\nunit_price,name\n1,a\n", ("header_line", "2")), [Some(1.0)]);
+    assert_has(prices_and_names(CLEAN, &[("delimeter", ";")]).unwrap_err(), &["did you mean `delimiter`?"]);
+}
+
+#[test]
+fn declared_types_come_before_guesses() {
+    let (prices, names) = prices_and_names("unit_price,name\nNA,00123\nNaN,NA\n", &[]).unwrap();
+    assert!(prices[0].is_none() && prices[1].unwrap().is_nan());
+    assert_eq!(names, [Some("00123".to_owned()), Some("NA".to_owned())]);
+}
+
+#[test]
+fn a_guess_fits_every_row_and_loses_nothing() {
+    let folder = Folder::new();
+    let rows = "1,1,007,true,2024-01-31,12345678901234567890123,\n".repeat(10_000);
+    let url = folder.write(
+        "t.csv",
+        format!("late_float,late_text,code,flag,day,id,nothing\n{rows}1.5,x,8,FALSE,2024-02-01,1,\n"),
+    );
+    let table = read_with(&url, &[]).unwrap();
+    let types: Vec<_> = table.as_struct().columns().iter().map(|column| column.data_type().clone()).collect();
+    use DataType::{Boolean, Date32, Float64, Utf8};
+    assert_eq!(types, [Float64, Utf8, Utf8, Boolean, Date32, Utf8, Utf8]);
+}

@@ -1,0 +1,13 @@
+//! The library, end to end. One binary, since each would link wasmtime again.
+
+mod boundary;
+mod csv;
+mod driver;
+mod failures;
+mod files;
+mod names;
+mod random_graphs;
+mod row_sets;
+mod sandbox;
+mod tables;
+mod values;
