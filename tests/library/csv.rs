@@ -7,12 +7,14 @@ use wadi_tests::{assert_has, kit};
 
 use crate::files::{Folder, read_with};
 
+type Column<T> = Vec<Option<T>>;
+
 const CLEAN: &str = "Unit price,name\n1234.5,ann\n0.25,\n-3,bo\n";
 
 fn prices_and_names(
     contents: impl AsRef<[u8]>,
     options: &[(&str, &str)],
-) -> wadi::Result<(Vec<Option<f64>>, Vec<Option<String>>)> {
+) -> wadi::Result<(Column<f64>, Column<String>)> {
     let folder = Folder::new();
     let request = Request::new(["price", "text"]).from(folder.write("t.csv", contents)).input("zero", 0.0);
     let request = options.iter().fold(request, |request, (key, value)| request.read_option(*key, *value));

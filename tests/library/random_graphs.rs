@@ -98,7 +98,8 @@ fn evaluate(function: &str, plain: &[&Cell], whole: &[Vec<Cell>], row: usize) ->
             .min()
             .map_or(Null, T),
         ("last_letters", _) => {
-            let letter = |pair| if let (&T(ref text), &B(true)) = pair { text.chars().last() } else { None };
+            let letter =
+                |pair: (&Cell, &Cell)| if let (T(text), B(true)) = pair { text.chars().last() } else { None };
             T(whole[0].iter().zip(&whole[1]).filter_map(letter).collect())
         }
         ("below_max", [F(a)]) => floats(&whole[0])
