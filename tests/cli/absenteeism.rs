@@ -7,7 +7,7 @@ use wadi_tests::{assert_close, public_data, repository};
 
 use crate::{command, folder_with, outcome, wadi};
 
-const OUTPUTS: &str = "raw_data_set age_mean age_std_dev age_z has_children has_pet is_summer seasons total_hours total_work_load";
+const OUTPUTS: &str = "raw_data_set age_mean age_std_dev age_z has_children has_pet is_summer seasons total_hours total_work_load feature_set";
 
 fn assert_expected(results: &Value) {
     let rows = |name: &str| results[name].as_array().unwrap();
@@ -30,6 +30,9 @@ fn assert_expected(results: &Value) {
     );
     assert_eq!([1, 2, 3, 4].map(|season| count("seasons", season.into())), [170, 192, 183, 195]);
     assert_eq!(results["total_hours"], 5124);
+    let seasons = ["season_1", "season_2", "season_3", "season_4"];
+    let one_hots = seasons.map(|name| rows("feature_set").iter().filter(|row| row[name] == true).count());
+    assert_eq!(one_hots, [170, 192, 183, 195]);
 }
 
 #[test]
@@ -57,6 +60,6 @@ fn both_loaders_give_the_published_values_with_nothing_recompiled() {
 
 #[test]
 fn the_example_runs_on_its_own_sample() {
-    let results = wadi(repository(), "run -C examples/absenteeism --format json").json();
+    let results = wadi(repository(), "run -C examples/absenteeism is_summer --format json").json();
     assert_eq!(results["is_summer"].as_array().unwrap().iter().filter(|row| **row == true).count(), 6);
 }

@@ -134,7 +134,7 @@ fn check_runs_nothing_and_writes_nothing() {
     );
     assert_has(
         wadi(repository(), "check -C examples/absenteeism").ok(),
-        &["2 passes", "checked later: `raw_data_set`"],
+        &["3 passes", "5 rules", "checked later: `raw_data_set`"],
     );
 }
 

@@ -4,6 +4,8 @@ mod absenteeism;
 mod building;
 mod commands;
 mod compile_errors;
+mod lineage;
+mod projects;
 
 use std::fs;
 use std::path::Path;

@@ -37,6 +37,10 @@ impl Module for Tapped<Arc<dyn Module>> {
         self.0.descriptor()
     }
 
+    fn digest(&self) -> String {
+        self.0.digest()
+    }
+
     fn memory_limit(&self) -> usize {
         self.0.memory_limit()
     }

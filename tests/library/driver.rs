@@ -54,7 +54,7 @@ fn one_modules_nodes_fuse_but_never_around_anothers() {
 #[test]
 fn folds_of_one_column_share_a_state() {
     let request = Request::new(["m", "d"]).input("x", vec![1.0]);
-    assert_eq!(stages(&kit("m = mean(x); d = deviation(x)"), &request), ["m", "m m d"]);
+    assert_eq!(stages(&kit("m = mean(x); d = deviation(x)"), &request), ["m", "m", "m d"]);
 }
 
 #[test]

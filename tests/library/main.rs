@@ -5,6 +5,7 @@ mod csv;
 mod driver;
 mod failures;
 mod files;
+mod modelling;
 mod names;
 mod random_graphs;
 mod row_sets;

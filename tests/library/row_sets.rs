@@ -91,6 +91,6 @@ fn a_table_repeats_its_scalars() {
     let request = Request::default().to_sink(["m", "x"], sink.clone()).input("x", vec![1.0, 3.0]);
     kit("m = mean(x)").execute(&request).unwrap();
     drop(request);
-    let batches = Arc::into_inner(sink).unwrap().into_batches();
+    let batches = sink.take();
     assert_eq!(wadi::Value::from(batches[0].column(0).clone()).to_vec::<f64>().unwrap(), [2.0, 2.0]);
 }

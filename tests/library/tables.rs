@@ -112,10 +112,7 @@ fn columns_of_types_that_no_node_names_pass_through() {
 fn a_table_node_is_held_to_its_word() {
     for (definition, expected) in [
         ("y = drops_a_row(people)", "one row for each of 2, but it returned 1"),
-        (
-            "y = breaks_its_promise(people)",
-            "`y` returned the wrong columns\n  cause: it has no column `height`",
-        ),
+        ("y = breaks_its_promise(people)", "`y` has the wrong columns\n  cause: it has no column `height`"),
         ("y = changes_columns(people)", "one batch is"),
     ] {
         let request = Request::new(["y"]).input("people", people(3)).cutting(cutting(2, 1));

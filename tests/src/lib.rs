@@ -5,10 +5,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use wadi::engine::{Module, Runnable};
+use serde_json::Value as Json;
+use wadi::data::write::{JsonValue, to_json};
+use wadi::engine::{Collect, Module, Runnable};
 use wadi::graph::descriptor::{Descriptor, Function};
 use wadi::graph::plan::Program;
-use wadi::{Builder, Cutting, Driver, Limits, ModuleSource, WasmModule};
+use wadi::{Builder, Cutting, Driver, Event, Limits, ModuleSource, Monitor, Request, WasmModule};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -63,6 +65,10 @@ impl Module for Rewired {
         &self.descriptor
     }
 
+    fn digest(&self) -> String {
+        self.module.digest()
+    }
+
     fn memory_limit(&self) -> usize {
         self.module.memory_limit()
     }
@@ -81,13 +87,14 @@ pub fn wire(module: Arc<dyn Module>, definitions: &str) -> ModuleSource {
         let found = module.descriptor().functions.iter().find(|each| each.name == *function);
         let mut function =
             Function { name: name.to_string(), ..found.unwrap_or_else(|| panic!("no {function}")).clone() };
-        // Attributes name parameters, so those stay; `over` says what each reads.
+        // Attributes name parameters, so those stay; `bind` says what each reads.
         let mut document =
             serde_json::from_str(&function.attributes).unwrap_or(serde_json::json!({ "version": 1 }));
         let mut arguments = arguments.iter().copied();
         for parameter in &function.parameters {
             let read: Vec<_> = arguments.by_ref().take(parameter.view.types().len()).collect();
-            document["required"]["over"][&parameter.name] = read.into();
+            document["required"]["bind"][&parameter.name] =
+                if let [one] = read[..] { one.into() } else { read.into() };
         }
         function.attributes = document.to_string();
         Some(function)
@@ -105,6 +112,41 @@ pub fn builder(modules: &[(&str, &str)]) -> Builder {
 
 pub fn kit(definitions: &str) -> Driver {
     builder(&[("kit", definitions)]).build().unwrap()
+}
+
+/// The modules of `tests/modules` as they are written, under these `[nodes]` and `[mount]` tables.
+pub fn wired(modules: &[&str], toml: &str) -> Builder {
+    let builder = Builder::new().wiring(wadi::parse_wiring(toml).unwrap());
+    modules.iter().fold(builder, |builder, name| builder.module(*name, ModuleSource::Loaded(load(name))))
+}
+
+/// Runs one output with these inputs, and gives it as `--format json` would.
+pub fn json_of(driver: &Driver, output: &str, inputs: Json) -> wadi::Result<Json> {
+    let inputs = inputs.as_object().into_iter().flatten();
+    json_with(
+        driver,
+        output,
+        inputs.fold(Request::default(), |request, (name, value)| request.input(name, value.clone())),
+    )
+}
+
+pub fn json_with(driver: &Driver, output: &str, request: Request) -> wadi::Result<Json> {
+    let sink = Arc::new(Collect::default());
+    let request = request.to_sink([output], sink.clone());
+    let form = JsonValue::of(&driver.check(&request)?.plan().targets[0]);
+    driver.execute(&request).and_then(|_| to_json(sink.take(), form))
+}
+
+/// A monitor, and what modules have logged to it.
+pub fn logged() -> (Monitor, Arc<Mutex<Vec<String>>>) {
+    let lines = Arc::new(Mutex::new(Vec::new()));
+    let kept = lines.clone();
+    let monitor = Monitor::new(move |event| {
+        if let Event::Log { message, .. } = event {
+            kept.lock().unwrap().push(message.to_owned());
+        }
+    });
+    (monitor, lines)
 }
 
 pub fn nonzero(number: usize) -> NonZeroUsize {

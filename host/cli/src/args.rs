@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use wadi::TagFilter;
+use wadi::picture::{self, Style};
+use wadi::{Selection, TagFilter};
 
 /// Run data and ML pipelines made of sandboxed Wasm modules.
 #[derive(Parser)]
@@ -32,6 +33,12 @@ pub enum Command {
     Check(CheckArgs),
     /// List nodes
     Ls(LsArgs),
+    /// Draw the graph, one run of it, or a part of it
+    Graph(PictureArgs),
+    /// Compare two profiles or two versions of a module, and exit 1 if the change breaks a consumer
+    Diff(DiffArgs),
+    /// Run the project's data tests, from tests/*.toml
+    Test(TestArgs),
 }
 
 #[derive(Args)]
@@ -53,7 +60,7 @@ pub struct GraphArgs {
     /// Overlay [profile.NAME] of wadi.toml
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
-    /// Put a crate or a component in a slot
+    /// Put a crate, a component or another project's wadi.toml in a slot
     #[arg(long = "module", value_name = "SLOT=SOURCE", value_parser = pair)]
     pub modules: Vec<(String, String)>,
     /// Set a config value
@@ -67,6 +74,9 @@ pub struct RequestArgs {
     /// The outputs [default: `outputs` in wadi.toml]
     #[arg(value_name = "NODE")]
     pub nodes: Vec<String>,
+    /// Take the nodes that have this tag as outputs too; with several, those that have them all
+    #[arg(long = "tag", value_name = "KEY[=VALUE,...]")]
+    pub tags: Vec<TagFilter>,
     /// Supply an input; a JSON array is a column
     #[arg(long = "input", value_name = "NAME=VALUE", value_parser = pair)]
     pub inputs: Vec<(String, String)>,
@@ -96,32 +106,142 @@ pub struct RunArgs {
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// After a failure, finish and publish the outputs that do not depend on it
+    #[arg(long)]
+    pub keep_going: bool,
 }
 
 #[derive(Args)]
 pub struct CheckArgs {
     #[command(flatten)]
     pub request: RequestArgs,
+    /// With json, print the plan
+    #[arg(long, default_value = "table")]
+    pub format: ListFormat,
 }
 
+/// What narrows the graph. Where a node is named, `tag:KEY[=VALUE]` stands for all that have the tag.
 #[derive(Args)]
-pub struct LsArgs {
+pub struct SelectionArgs {
     /// Only nodes with this tag, and one of these values if any are given
     #[arg(long = "tag", value_name = "KEY[=VALUE,...]")]
     pub tags: Vec<TagFilter>,
-    /// Only this node and what it depends on
+    /// Only this node and what it depends on; `tag:KEY` stands for every node with that tag
     #[arg(long, value_name = "NODE")]
     pub upstream_of: Vec<String>,
-    /// Only this node and what depends on it
+    /// Only this node and what depends on it; `tag:KEY` stands for every node with that tag
     #[arg(long, value_name = "NODE")]
     pub downstream_of: Vec<String>,
     /// Only nodes on a path from one to the other
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     pub between: Vec<String>,
+}
+
+impl SelectionArgs {
+    pub fn selection(&self) -> Selection {
+        Selection {
+            tags: self.tags.clone(),
+            upstream_of: self.upstream_of.clone(),
+            downstream_of: self.downstream_of.clone(),
+            between: self.between.first().cloned().zip(self.between.get(1).cloned()),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct LsArgs {
+    #[command(flatten)]
+    pub selection: SelectionArgs,
+    /// List the modules' functions as they are written, with templates, steps and every variant
+    #[arg(long, conflicts_with_all = ["upstream_of", "downstream_of", "between"])]
+    pub functions: bool,
     #[arg(long, default_value = "table")]
     pub format: ListFormat,
     #[command(flatten)]
     pub graph: GraphArgs,
+}
+
+#[derive(Args)]
+pub struct PictureArgs {
+    /// Only what a run of these needs [default: every node]
+    #[arg(value_name = "NODE")]
+    pub nodes: Vec<String>,
+    /// Where to put it; the extension picks the format [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// svg, dot or mermaid [default: by the extension, or svg]
+    #[arg(long)]
+    pub format: Option<picture::Format>,
+    /// Draw this node as overridden, without what only it needs
+    #[arg(long = "override", value_name = "NODE[=VALUE]")]
+    pub overrides: Vec<String>,
+    /// As for `run`; the file is not read
+    #[arg(long, value_name = "[NODE=]URL")]
+    pub from: Vec<String>,
+    /// As for `run`; no input is needed to draw
+    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = pair)]
+    pub inputs: Vec<(String, String)>,
+    #[command(flatten)]
+    pub selection: SelectionArgs,
+    /// The way that data flows
+    #[arg(long, default_value = "right")]
+    pub direction: Direction,
+    /// Leave out inputs and config
+    #[arg(long)]
+    pub hide_inputs: bool,
+    /// Leave out the legend
+    #[arg(long)]
+    pub hide_legend: bool,
+    /// List each table's declared columns
+    #[arg(long)]
+    pub schemas: bool,
+    /// Draw a box round each module and each mount
+    #[arg(long)]
+    pub clusters: bool,
+    /// Colour the nodes that have a tag, as in pii:crimson
+    #[arg(long = "style", value_name = "KEY[=VALUE]:COLOUR")]
+    pub styles: Vec<Style>,
+    #[command(flatten)]
+    pub graph: GraphArgs,
+}
+
+/// The usual flags describe the new side, and the `--old` ones the other.
+#[derive(Args)]
+pub struct DiffArgs {
+    /// Two versions of a module, to compare with no project
+    #[arg(num_args = 2, value_names = ["OLD", "NEW"], action = clap::ArgAction::Set,
+          conflicts_with_all = ["profile", "modules", "old_profile", "old_modules", "old_config"])]
+    pub versions: Vec<String>,
+    #[command(flatten)]
+    pub new: GraphArgs,
+    /// The profile to compare with [default: none]
+    #[arg(long, value_name = "NAME")]
+    pub old_profile: Option<String>,
+    /// A module to compare with
+    #[arg(long = "old-module", value_name = "SLOT=SOURCE", value_parser = pair)]
+    pub old_modules: Vec<(String, String)>,
+    /// A config value to compare with
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub old_config: Vec<(String, String)>,
+    #[arg(long, default_value = "table")]
+    pub format: ListFormat,
+}
+
+#[derive(Args)]
+pub struct TestArgs {
+    /// Only tests that have one of these in their name
+    #[arg(value_name = "TEXT")]
+    pub filters: Vec<String>,
+    #[command(flatten)]
+    pub graph: GraphArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Direction {
+    Right,
+    Down,
+    Left,
+    Up,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -40,5 +40,8 @@ fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
         Command::Run(args) => commands::run(&args, terminal),
         Command::Check(args) => commands::check(&args, terminal),
         Command::Ls(args) => commands::ls(&args, terminal),
+        Command::Graph(args) => commands::graph(&args, terminal),
+        Command::Diff(args) => commands::diff(&args, terminal),
+        Command::Test(args) => commands::test(&args, terminal),
     }
 }

@@ -55,10 +55,18 @@ impl Terminal {
     }
 
     pub fn error(&self, error: &Error) {
+        self.problems("error", error);
+    }
+
+    pub fn warn(&self, error: &Error) {
+        self.problems("warning", error);
+    }
+
+    fn problems(&self, label: &str, error: &Error) {
         let problems = error.problems();
-        problems.iter().take(MOST_ERRORS).for_each(|problem| self.say(&format!("error: {problem}")));
+        problems.iter().take(MOST_ERRORS).for_each(|problem| self.say(&format!("{label}: {problem}")));
         if problems.len() > MOST_ERRORS {
-            self.say(&format!("and {} more errors", problems.len() - MOST_ERRORS));
+            self.say(&format!("and {} more {label}s", problems.len() - MOST_ERRORS));
         }
     }
 
@@ -83,6 +91,16 @@ impl Terminal {
                     format!("{level:?}").to_lowercase(),
                     inert(message, false)
                 ));
+            }
+            Event::Check(result) => {
+                result.error().filter(|_| result.warn).iter().for_each(|error| self.warn(error))
+            }
+            Event::Retry { node, attempt, attempts, delay, error } => {
+                self.warn(
+                    &error.clone().context(format!(
+                        "`{node}` failed attempt {attempt} of {attempts}; waiting {delay:?}"
+                    )),
+                );
             }
             _ => {}
         }

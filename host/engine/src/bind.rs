@@ -26,7 +26,8 @@ pub(crate) struct OpenTable {
 
 impl OpenTable {
     pub fn new(source: Arc<dyn Source>, scan: &Scan) -> Result<Self> {
-        let expects = scan.expects.iter().map(|(name, ty)| (name.as_str(), ty.as_ref()));
+        let expects =
+            scan.expects.iter().map(|each| (each.name.as_str(), each.ty.as_ref(), each.is_required));
         match expect_columns(source.columns(), expects) {
             Ok(types) => Ok(Self { source, types }),
             Err(error) => Err(error.context(format!("cannot use {}", source.name()))),

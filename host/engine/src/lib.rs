@@ -4,7 +4,9 @@
 //! clocks, files and the sandbox belong to whoever drives it, through the traits here.
 
 mod bind;
+mod checks;
 pub mod ipc;
+mod kernels;
 mod module;
 mod monitor;
 mod prepared;
@@ -14,10 +16,11 @@ mod source;
 mod values;
 
 pub use bind::{Bindings, check};
+pub use checks::{CheckResult, Sample};
 pub use module::{Fault, FaultRow, Instance, Module, Runnable};
 pub use monitor::{Event, Level, Monitor};
 pub use prepared::Prepared;
-pub use run::{Cutting, Environment, Run, Task};
+pub use run::{Cutting, Environment, Report, Run, Task};
 pub use sink::{Append, Collect, Sink};
 pub use source::{Claim, Deferred, Opener, Scanner, Source, SourceColumn, column_key, table_array};
 pub use values::convert::plain;

@@ -13,6 +13,9 @@ use crate::ipc::Pieces;
 pub trait Module: Send + Sync {
     fn descriptor(&self) -> &Arc<Descriptor>;
 
+    /// Equal digests mean equal code.
+    fn digest(&self) -> String;
+
     /// The most bytes that an instance can hold. The host gathers no more than this for it.
     fn memory_limit(&self) -> usize;
 

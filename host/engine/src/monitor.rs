@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use wadi_graph::{Error, ErrorKind, Result};
+
+use crate::CheckResult;
 
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -12,6 +15,10 @@ pub enum Event<'a> {
     Progress { pass: usize, passes: usize, source: &'a str, rows: u64, fraction: f64 },
     /// A module's own words, which are not to be trusted.
     Log { slot: &'a str, level: Level, message: &'a str },
+    /// A check has seen all its rows, and passed or failed.
+    Check(&'a CheckResult),
+    /// This attempt, counted from 1, has failed. Another follows after the delay.
+    Retry { node: &'a str, attempt: u32, attempts: u32, delay: Duration, error: &'a Error },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

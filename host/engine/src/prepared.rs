@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use wadi_graph::plan::{Kind, Plan, Planned, Stage};
-use wadi_graph::{Graph, Result, Type};
+use wadi_graph::{Error, Graph, Result, Type};
 
 use crate::ipc::Encoder;
-use crate::{Module, Runnable};
+use crate::{Module, Runnable, checks};
 
 pub struct Prepared {
     pub(crate) graph: Arc<Graph>,
@@ -27,9 +27,13 @@ pub(crate) struct PreparedStage {
 impl Prepared {
     /// `modules` are those that the graph was resolved from, in the same order.
     pub fn new(graph: Arc<Graph>, modules: Vec<Arc<dyn Module>>, planned: Planned) -> Result<Self> {
+        let checks = planned.plan.iter().flat_map(|plan| &plan.checks);
+        Error::all(checks.filter_map(|check| checks::validate(&graph, check).err()))?;
         let passes = planned.plan.as_ref().map_or(&[][..], |plan| &plan.passes);
         let prepare = |kind: &Kind| match kind {
-            Kind::Stage(stage) => PreparedStage::new(stage, &*modules[stage.module]).map(Some),
+            Kind::Stage(stage) | Kind::Reduce { merge: stage, .. } => {
+                PreparedStage::new(stage, &*modules[stage.module]).map(Some)
+            }
             _ => Ok(None),
         };
         let stages = passes

@@ -32,13 +32,14 @@ impl Sink for Collect {
 }
 
 impl Collect {
-    pub fn into_batches(self) -> Vec<RecordBatch> {
-        self.0.into_inner().expect("no panic while appending")
+    /// The batches so far, which leaves it empty.
+    pub fn take(&self) -> Vec<RecordBatch> {
+        std::mem::take(&mut self.0.lock().expect("no panic while appending"))
     }
 
     /// What was written to a target of one output.
     pub fn into_value(self, target: &Target) -> Value {
-        let batches = self.into_batches();
+        let batches = self.take();
         match target.row_set {
             _ if target.has_table => Value::Table(batches),
             Some(_) => Value::Column(batches.iter().map(|batch| batch.column(0).clone()).collect()),

@@ -71,6 +71,9 @@ pub enum Deferred {
 pub trait Opener: Sync {
     /// Opens a table for the module in `slot`, if its grants allow.
     fn open(&self, slot: &str, deferred: Deferred) -> Result<Arc<dyn Source>>;
+
+    /// Waits before another attempt, unless the run is cancelled meanwhile.
+    fn wait(&self, delay: std::time::Duration, monitor: &crate::Monitor) -> Result<()>;
 }
 
 /// Inside the engine a table is a column of structs, so that every value is an array.
@@ -105,8 +108,12 @@ impl<'a> ColumnIndex<'a> {
         Ok(Self { names, positions })
     }
 
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(&column_key(name)).copied()
+    }
+
     pub fn find(&self, name: &str) -> Result<usize> {
-        self.positions.get(&column_key(name)).copied().ok_or_else(|| {
+        self.position(name).ok_or_else(|| {
             const SHOWN: usize = 30;
             let more = if self.names.len() > SHOWN { ", ..." } else { "" };
             Error::new(ErrorKind::Data, format!("it has no column `{name}`"))
@@ -120,14 +127,15 @@ impl<'a> ColumnIndex<'a> {
 }
 
 /// Checks a table's columns against all that a run will ask of them, and gives the type to read each as.
+/// One that is not required only says how to read text.
 pub(crate) fn expect_columns<'a>(
     columns: &[SourceColumn],
-    expects: impl IntoIterator<Item = (&'a str, Option<&'a Type>)>,
+    expects: impl IntoIterator<Item = (&'a str, Option<&'a Type>, bool)>,
 ) -> Result<Vec<Option<Type>>> {
     let index = ColumnIndex::new(columns.iter().map(|column| column.name.as_str()))?;
     let mut types: Vec<Option<Type>> = vec![None; columns.len()];
     let mut errors: Vec<Error> = Vec::new();
-    for (name, ty) in expects {
+    for (name, ty, is_required) in expects {
         let checked = index.find(name).and_then(|position| {
             let Some(ty) = ty else { return Ok(()) };
             // The narrowest type serves every reader.
@@ -138,7 +146,7 @@ pub(crate) fn expect_columns<'a>(
             check_convertible(found, ty)
                 .map_err(|error| error.context(format!("its column `{name}` has the wrong type")))
         });
-        errors.extend(checked.err().filter(|error| !errors.contains(error)));
+        errors.extend(checked.err().filter(|error| is_required && !errors.contains(error)));
     }
     Error::all(errors).map(|()| types)
 }

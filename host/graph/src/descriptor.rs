@@ -21,6 +21,13 @@ pub struct Function {
     pub attributes: String,
 }
 
+impl Function {
+    pub(crate) fn source_order(&self) -> (&str, Option<u32>) {
+        let (file, line) = self.location.rsplit_once(':').unwrap_or_default();
+        (file, line.parse().ok())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
@@ -64,6 +71,10 @@ pub enum Returns {
 }
 
 impl Returns {
+    pub(crate) fn of(ty: &Type) -> Self {
+        if *ty == Type::Table { Self::Table(Vec::new()) } else { Self::Value(ty.clone()) }
+    }
+
     /// The type of one row.
     pub fn ty(&self) -> &Type {
         match self {

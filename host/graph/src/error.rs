@@ -23,6 +23,8 @@ pub enum ErrorKind {
     Denied,
     /// A value or a file's contents are not what was wanted.
     Data,
+    /// Values failed a check.
+    Check,
     Io,
     Cancelled,
 }

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use petgraph::graph::DiGraph;
 
+use crate::define::define;
 use crate::descriptor::Descriptor;
-use crate::{Error, ErrorKind, Failure, Literal, Node, NodeId, Result, did_you_mean};
+use crate::draft::{Body, Draft};
+use crate::{Definition, Error, ErrorKind, Failure, Literal, Node, NodeId, Result, did_you_mean};
 
 /// A position in the list of modules that a graph was resolved from.
 pub type ModuleId = usize;
@@ -16,6 +18,8 @@ pub type ModuleId = usize;
 pub struct ModuleSpec {
     pub slot: String,
     pub descriptor: Arc<Descriptor>,
+    /// Of its component: equal digests mean equal code.
+    pub digest: String,
 }
 
 /// Every node of some modules under one config, linked by name.
@@ -23,7 +27,7 @@ pub struct ModuleSpec {
 /// A graph may have problems. Each plan reports them, together with those of its own request.
 #[derive(Debug)]
 pub struct Graph {
-    pub(crate) slots: Vec<String>,
+    pub(crate) modules: Vec<ModuleSpec>,
     pub(crate) config: IndexMap<String, Literal>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) by_name: HashMap<String, NodeId>,
@@ -33,13 +37,13 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// In the order of the modules and of their source; inputs come last.
+    /// In the order of the modules and of their source, then those of wadi.toml. Inputs come last.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
 
     pub fn slot(&self, module: ModuleId) -> &str {
-        &self.slots[module]
+        &self.modules[module].slot
     }
 
     pub fn config(&self) -> &IndexMap<String, Literal> {
@@ -59,9 +63,43 @@ impl Graph {
         })
     }
 
+    /// What sort of node it is: `node`, `input`, `config`, or `unavailable` under this config.
+    pub fn kind(&self, node: &Node) -> &'static str {
+        match node.definition {
+            Definition::Input { .. } if self.config.contains_key(&node.name) => "config",
+            Definition::Input { .. } => "input",
+            Definition::Unavailable(_) => "unavailable",
+            _ => "node",
+        }
+    }
+
+    /// Each function of each module as it is written, whether or not this config makes a node of it.
+    pub fn functions(&self) -> Vec<Node> {
+        self.defined_functions().into_iter().flatten().collect()
+    }
+
+    /// The problems that the modules' functions have whatever project they are in.
+    pub fn validate_functions(&self) -> Result<()> {
+        Error::all(self.defined_functions().into_iter().filter_map(Result::err))
+    }
+
+    fn defined_functions(&self) -> Vec<Result<Node>> {
+        let all = self.modules.iter().enumerate().flat_map(|(id, module)| {
+            module.descriptor.functions.iter().map(move |function| (id, module, function))
+        });
+        let mut all: Vec<_> = all.collect();
+        all.sort_by_cached_key(|&(id, _, function)| (id, function.source_order()));
+        let node = |(id, module, function)| match Draft::written(id, module, function) {
+            Ok(Draft { body: Body::Pending, .. }) => None,
+            Ok(mut draft) => Some(define(draft.without_patterns()).map_err(|error| draft.blame(error))),
+            Err(error) => Some(Err(error)),
+        };
+        all.into_iter().filter_map(node).collect()
+    }
+
     /// Places a failure at a node.
     pub fn failure(&self, node: &Node, row: Option<u64>) -> Failure {
-        let slot = node.module.map(|module| self.slots[module].clone()).unwrap_or_default();
+        let slot = node.module.map(|module| self.slot(module).to_owned()).unwrap_or_default();
         Failure { slot, node: node.name.clone(), row, location: node.location.clone() }
     }
 
@@ -69,11 +107,16 @@ impl Graph {
         self.nodes.iter().map(|node| node.name.as_str())
     }
 
-    /// A node's name with its module and source line, for a message.
     pub(crate) fn describe(&self, node: &Node) -> String {
-        match node.module {
-            Some(module) => format!("`{}` (module `{}`, {})", node.name, self.slots[module], node.location),
-            None => format!("`{}`", node.name),
-        }
+        describe(&node.name, node.module.map(|module| self.slot(module)), &node.location)
+    }
+}
+
+/// A node's name with its module and source line, for a message.
+pub(crate) fn describe(name: &str, slot: Option<&str>, location: &str) -> String {
+    match (slot, location) {
+        (Some(slot), _) => format!("`{name}` (module `{slot}`, {location})"),
+        (None, "") => format!("`{name}`"),
+        (None, _) => format!("`{name}` ({location})"),
     }
 }

@@ -2,10 +2,16 @@
 //!
 //! Nothing here does I/O, touches Arrow data or recurses over the graph.
 
+mod assembly;
+mod check;
 mod define;
 pub mod descriptor;
+mod diff;
+mod draft;
 mod error;
+mod export;
 mod graph;
+mod infer;
 mod lineage;
 mod literal;
 mod lower;
@@ -17,12 +23,15 @@ mod schedule;
 mod suggest;
 mod types;
 
+pub use assembly::{Assembly, Part, Wiring};
+pub use check::{Check, Rule};
+pub use diff::{Change, Consumers, Diff};
 pub use error::{Error, ErrorKind, Failure, Problem, Result};
 pub use graph::{Graph, ModuleId, ModuleSpec};
 pub use lineage::{Selection, TagFilter};
 pub use literal::Literal;
-pub use node::{Argument, Call, Definition, Dependency, Node, NodeId};
+pub use node::{Argument, Call, Definition, Dependency, Node, NodeId, Read, Retry, Setting};
 pub use request::{Request, Role, Shape, Supplied};
-pub use suggest::did_you_mean;
+pub use suggest::{did_you_mean, toml_key};
 pub use types::{Field, Type};
 pub use wadi_attributes as attributes;

@@ -1,11 +1,10 @@
 //! Questions about the graph's shape.
 
-use std::str::FromStr;
-
+use petgraph::Direction;
 use petgraph::graph::NodeIndex;
-use petgraph::visit::{Dfs, Reversed, Walker};
 
-use crate::{Graph, Node, NodeId, Result};
+use crate::schedule::postorder;
+use crate::{Error, ErrorKind, Graph, Node, NodeId, Result, Rule, did_you_mean};
 
 /// Matches nodes that have a tag: `key`, `key=value`, or `key=one,or,another`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,27 +14,33 @@ pub struct TagFilter {
     pub values: Vec<String>,
 }
 
-impl FromStr for TagFilter {
-    type Err = std::convert::Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Ok(match text.split_once('=') {
+impl From<&str> for TagFilter {
+    fn from(text: &str) -> Self {
+        match text.split_once('=') {
             Some((key, values)) => {
                 Self { key: key.into(), values: values.split(',').map(Into::into).collect() }
             }
             None => Self { key: text.into(), values: Vec::new() },
-        })
+        }
+    }
+}
+
+impl std::fmt::Display for TagFilter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}{}", self.key, if self.values.is_empty() { "" } else { "=" }, self.values.join(","))
     }
 }
 
 impl TagFilter {
-    fn matches(&self, node: &Node) -> bool {
+    pub fn matches(&self, node: &Node) -> bool {
         let wanted = |value| self.values.contains(value);
         node.tags.get(&self.key).is_some_and(|tag| self.values.is_empty() || tag.values().iter().any(wanted))
     }
 }
 
 /// Conditions that a node must all meet. The default selects every node.
+///
+/// Where a node is named, `tag:KEY` or `tag:KEY=VALUE` stands for every node that has that tag.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub tags: Vec<TagFilter>,
@@ -47,39 +52,92 @@ pub struct Selection {
     pub between: Option<(String, String)>,
 }
 
-#[derive(Clone, Copy)]
-enum Direction {
-    Upstream,
-    Downstream,
-}
-
 impl Graph {
     pub fn select(&self, selection: &Selection) -> Result<Vec<NodeId>> {
         let (from, to) = selection.between.clone().unzip();
         let reaches = [
-            (selection.upstream_of.as_slice(), Direction::Upstream),
-            (selection.downstream_of.as_slice(), Direction::Downstream),
-            (from.as_slice(), Direction::Downstream),
-            (to.as_slice(), Direction::Upstream),
+            (selection.upstream_of.as_slice(), Direction::Incoming),
+            (selection.downstream_of.as_slice(), Direction::Outgoing),
+            (from.as_slice(), Direction::Outgoing),
+            (to.as_slice(), Direction::Incoming),
         ];
-        let tagged = |&id: &NodeId| selection.tags.iter().all(|tag| tag.matches(&self.nodes[id]));
-        let mut selected: Vec<_> = (0..self.nodes.len()).filter(tagged).collect();
+        let mut selected: Vec<_> = self.tagged(&selection.tags).collect();
         for (names, direction) in reaches.into_iter().filter(|(names, _)| !names.is_empty()) {
-            let starts = names.iter().map(|name| self.find(name)).collect::<Result<Vec<_>>>()?;
-            let reached = self.reach(&starts, direction);
+            let starts = names.iter().map(|name| self.starts(name)).collect::<Result<Vec<_>>>()?;
+            let reached = self.reach(starts.concat(), direction, |_| true);
             selected.retain(|&id| reached[id]);
         }
         Ok(selected)
     }
 
-    fn reach(&self, starts: &[NodeId], direction: Direction) -> Vec<bool> {
-        let mut search = Dfs::empty(&self.edges);
-        search.stack.extend(starts.iter().copied().map(NodeIndex::new));
+    /// The names of the nodes that have all these tags, as the outputs of a run. There must be some.
+    pub fn outputs_tagged(&self, tags: &[TagFilter]) -> Result<Vec<String>> {
+        Ok(self.some_tagged(tags)?.into_iter().map(|id| self.nodes[id].name.clone()).collect())
+    }
+
+    fn tagged(&self, tags: &[TagFilter]) -> impl Iterator<Item = NodeId> {
+        (0..self.nodes.len()).filter(|&id| tags.iter().all(|tag| tag.matches(&self.nodes[id])))
+    }
+
+    /// A misspelt `pii` must not read as "nothing is downstream of personal data".
+    fn some_tagged(&self, tags: &[TagFilter]) -> Result<Vec<NodeId>> {
+        let found: Vec<_> = self.tagged(tags).collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let keys = || self.nodes.iter().flat_map(|node| node.tags.keys()).map(String::as_str);
+        let unknown = tags.iter().find(|tag| keys().all(|key| key != tag.key));
+        let listed: Vec<_> = tags.iter().map(|tag| format!("`{tag}`")).collect();
+        Err(Error::new(ErrorKind::Request, format!("no node is tagged {}", listed.join(" and ")))
+            .maybe_hint(unknown.and_then(|tag| did_you_mean(&tag.key, keys())))
+            .hint("`wadi ls` shows each node's tags"))
+    }
+
+    fn starts(&self, name: &str) -> Result<Vec<NodeId>> {
+        match name.strip_prefix("tag:") {
+            Some(tag) => self.some_tagged(&[TagFilter::from(tag)]),
+            None => Ok(vec![self.find(name)?]),
+        }
+    }
+
+    /// The outputs, what they depend on and perhaps what checks those, dependencies first. An override
+    /// hides what is upstream.
+    pub fn needed(
+        &self,
+        mut roots: Vec<NodeId>,
+        is_overridden: impl Fn(NodeId) -> bool,
+        checks: bool,
+    ) -> Vec<NodeId> {
+        let (mut needed, mut seen) = (Vec::new(), vec![false; self.nodes.len()]);
+        while !roots.is_empty() {
+            let mut found = postorder(roots, |id| {
+                let reads =
+                    if seen[id] || is_overridden(id) { &[][..] } else { &self.nodes[id].dependencies };
+                reads.iter().map(|dependency| dependency.node)
+            });
+            found.retain(|&id| !std::mem::replace(&mut seen[id], true));
+            let rules = found.iter().flat_map(|&id| &self.nodes[id].checks).filter(|_| checks);
+            let verdicts = rules.filter_map(|check| match &check.rule {
+                Rule::Holds(name) => self.by_name.get(name).copied(),
+                _ => None,
+            });
+            roots = verdicts.collect();
+            needed.extend(found);
+        }
+        needed
+    }
+
+    /// For each node, whether it is one of these or depends on one through nodes that `passes`.
+    pub fn downstream(&self, starts: Vec<NodeId>, passes: impl Fn(NodeId) -> bool) -> Vec<bool> {
+        self.reach(starts, Direction::Outgoing, passes)
+    }
+
+    fn reach(&self, starts: Vec<NodeId>, direction: Direction, passes: impl Fn(NodeId) -> bool) -> Vec<bool> {
+        let neighbours =
+            |id| self.edges.neighbors_directed(NodeIndex::new(id), direction).map(NodeIndex::index);
         let mut reached = vec![false; self.nodes.len()];
-        let mark = |node: NodeIndex<usize>| reached[node.index()] = true;
-        match direction {
-            Direction::Upstream => search.iter(Reversed(&self.edges)).for_each(mark),
-            Direction::Downstream => search.iter(&self.edges).for_each(mark),
+        for id in postorder(starts, |id| neighbours(id).filter(|&next| passes(next))) {
+            reached[id] = true;
         }
         reached
     }

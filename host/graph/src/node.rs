@@ -1,11 +1,13 @@
 //! A node of the graph.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use wadi_attributes::{Tag, Window};
+use indexmap::IndexSet;
+use wadi_attributes::Tag;
 
 use crate::descriptor::{Returns, View};
-use crate::{Literal, ModuleId, Type};
+use crate::{Check, Error, Literal, ModuleId, TagFilter, Type};
 
 /// A position in [`Graph::nodes`](crate::Graph::nodes).
 pub type NodeId = usize;
@@ -13,16 +15,21 @@ pub type NodeId = usize;
 #[derive(Clone, Debug)]
 pub struct Node {
     pub name: String,
+    /// The mount that it is in, or empty.
+    pub namespace: String,
     pub doc: String,
     pub tags: BTreeMap<String, Tag>,
-    /// `None` for an input.
+    /// `None` for an input, and for what wadi.toml makes without a function.
     pub module: Option<ModuleId>,
     /// `file:line`
     pub location: String,
-    /// For an input, what its first reader takes.
+    /// For a fan-out, one item. For an input that has no declared type, what its first reader takes.
     pub returns: Returns,
     pub dependencies: Vec<Dependency>,
     pub definition: Definition,
+    /// Whether its definition gives a list, each item of which is then a row.
+    pub fans_out: bool,
+    pub checks: Vec<Check>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,67 +37,205 @@ pub struct Dependency {
     pub name: String,
     /// Set when the graph is linked.
     pub node: NodeId,
-    /// The parameter that reads it.
+    /// The parameter or attribute that reads it.
     pub parameter: String,
     pub ty: Type,
     pub default: Option<Literal>,
+    /// In a list of numbers a bool counts as 0 or 1, since features are often some of each.
+    pub counts_bools: bool,
+}
+
+impl Dependency {
+    pub(crate) fn accepts(&self, ty: &Type) -> bool {
+        ty.widens_to(&self.ty) || (self.counts_bools && *ty == Type::Bool)
+    }
 }
 
 #[derive(Clone, Debug)]
 pub enum Definition {
     /// Nothing produces it: the caller or the config does.
-    Input,
-    Call(Call),
-    /// A column or field of its one dependency.
-    Extract {
-        field: String,
+    Input {
+        is_declared: bool,
     },
+    /// The config leaves it undefined. That is an error once it is needed.
+    Unavailable(Error),
+    Call(Box<Call>),
+    Alias(Read),
+    /// A table's column or a record's field.
+    Extract {
+        parent: Read,
+        field: String,
+        fill: Option<Literal>,
+    },
+}
+
+/// How a node gets one value from others.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Read {
+    /// A position in the node's dependencies.
+    Node(usize),
+    Value(Literal, Type),
+    /// Members side by side, as one list, map, record or table.
+    Group(Vec<(String, Read)>, Type),
+    /// A fan-out's results as a list of this type of element.
+    Collect(Box<Read>, Type),
 }
 
 #[derive(Clone, Debug)]
 pub struct Call {
     pub function: u32,
+    /// The function's.
+    pub name: String,
     pub arguments: Vec<Argument>,
-    pub window: Option<Window>,
-    /// The dependencies whose rows a returned column or table keeps. If none, it starts a row set.
+    pub window: Vec<(Setting, Read)>,
+    /// Whether each key's rows are promised to ascend in the window's order.
+    pub is_sorted: bool,
+    /// What windows and folds are kept apart by.
+    pub keys: Vec<Read>,
+    /// The rows that folds take.
+    pub mask: Option<Read>,
+    /// The arguments whose rows a returned column or table keeps. If none, it starts a row set.
     pub same_rows_as: Vec<usize>,
+    pub retry: Option<Retry>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub view: View,
-    /// Positions in the node's dependencies: several for a fold over several columns.
-    pub dependencies: std::ops::Range<usize>,
+    /// Several for a fold over several columns.
+    pub reads: Vec<Read>,
+}
+
+/// What shapes a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Setting {
+    Rows,
+    Duration,
+    Lag,
+    Min,
+    Order,
+    /// Only a plan has this: the rows' keys, numbered.
+    Groups,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retry {
+    pub attempts: u32,
+    pub delay: Duration,
+}
+
+impl Read {
+    /// The dependencies whose rows it is on.
+    fn along(&self, positions: &mut Vec<usize>) {
+        match self {
+            Self::Node(position) => positions.push(*position),
+            Self::Group(members, _) => members.iter().for_each(|(_, member)| member.along(positions)),
+            Self::Value(..) | Self::Collect(..) => {}
+        }
+    }
 }
 
 impl Node {
     pub(crate) fn input(name: &str, ty: &Type) -> Self {
         Self {
             name: name.to_owned(),
+            namespace: String::new(),
             doc: String::new(),
             tags: BTreeMap::new(),
             module: None,
             location: String::new(),
-            returns: if *ty == Type::Table { Returns::Table(Vec::new()) } else { Returns::Value(ty.clone()) },
+            returns: Returns::of(ty),
             dependencies: Vec::new(),
-            definition: Definition::Input,
+            definition: Definition::Input { is_declared: false },
+            fans_out: false,
+            checks: Vec::new(),
         }
     }
 
     pub fn is_input(&self) -> bool {
-        matches!(self.definition, Definition::Input)
+        matches!(self.definition, Definition::Input { .. })
     }
 
-    /// The dependencies whose row set this node is on, or `None` if it starts its own.
-    pub(crate) fn row_sources(&self) -> Option<Vec<NodeId>> {
-        let node = |position: usize| self.dependencies[position].node;
-        let Definition::Call(call) = &self.definition else {
-            return Some((0..self.dependencies.len()).map(node).collect());
-        };
-        if let Returns::Value(_) = self.returns {
-            let streaming = call.arguments.iter().filter(|argument| argument.view.streams());
-            return Some(streaming.flat_map(|argument| argument.dependencies.clone()).map(node).collect());
+    /// Each tag as `key` or `key=value,value`.
+    pub fn tag_filters(&self) -> impl Iterator<Item = TagFilter> {
+        self.tags.iter().map(|(key, tag)| TagFilter { key: key.clone(), values: tag.values().to_vec() })
+    }
+
+    /// The names that it reads, each once.
+    pub fn reads(&self) -> IndexSet<&str> {
+        self.dependencies.iter().map(|dependency| dependency.name.as_str()).collect()
+    }
+
+    pub fn type_name(&self) -> String {
+        if self.fans_out { format!("each<{}>", self.returns) } else { self.returns.to_string() }
+    }
+
+    /// How it is made, in a line: what each parameter reads and as what, and the settings of its views.
+    pub fn wiring(&self) -> String {
+        match &self.definition {
+            Definition::Input { .. } | Definition::Unavailable(_) => String::new(),
+            Definition::Alias(read) => self.spell(read),
+            Definition::Extract { parent, field, fill } => {
+                format!(
+                    "{}[{field}]{}",
+                    self.spell(parent),
+                    fill.as_ref().map(|fill| format!(" or {fill}")).unwrap_or_default()
+                )
+            }
+            Definition::Call(call) => {
+                let arguments =
+                    call.arguments.iter().flat_map(|argument| &argument.reads).map(|read| self.spell(read));
+                let window =
+                    call.window.iter().map(|(setting, read)| (format!("{setting:?}").to_lowercase(), read));
+                let keys = call.keys.iter().map(|key| ("by".to_owned(), key));
+                let settings =
+                    window.chain(keys).chain(call.mask.iter().map(|mask| ("where".to_owned(), mask)));
+                let settings = settings.map(|(name, read)| format!("{name} = {}", self.spell(read)));
+                format!("{}({})", call.name, arguments.chain(settings).collect::<Vec<_>>().join(", "))
+            }
         }
-        (!call.same_rows_as.is_empty()).then(|| call.same_rows_as.iter().copied().map(node).collect())
+    }
+
+    /// The type of what its definition gives.
+    pub(crate) fn defined_type(&self) -> Type {
+        let ty = self.returns.ty().clone();
+        if self.fans_out { Type::List(Box::new(ty)) } else { ty }
+    }
+
+    /// A read as a person would write it.
+    fn spell(&self, read: &Read) -> String {
+        match read {
+            Read::Node(position) => self.dependencies[*position].name.clone(),
+            Read::Value(value, _) => value.to_string(),
+            Read::Collect(item, _) => format!("collect({})", self.spell(item)),
+            Read::Group(members, _) => {
+                let members = members.iter().map(|(key, member)| match self.spell(member) {
+                    spelt if key.is_empty() || *key == spelt => spelt,
+                    spelt => format!("{key} = {spelt}"),
+                });
+                format!("[{}]", members.collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
+    /// The dependencies whose row set its definition is on, or `None` if that starts its own.
+    pub(crate) fn row_sources(&self) -> Option<Vec<NodeId>> {
+        let reads: Vec<&Read> = match &self.definition {
+            Definition::Input { .. } => Vec::new(),
+            Definition::Unavailable(_) if *self.returns.ty() == Type::Table => return None,
+            Definition::Unavailable(_) => Vec::new(),
+            Definition::Alias(read) | Definition::Extract { parent: read, .. } => vec![read],
+            Definition::Call(call) if matches!(self.returns, Returns::Value(_)) => {
+                let streaming = call.arguments.iter().filter(|argument| argument.view.streams());
+                streaming.flat_map(|argument| &argument.reads).chain(&call.keys).collect()
+            }
+            Definition::Call(call) if call.same_rows_as.is_empty() => return None,
+            Definition::Call(call) => {
+                call.same_rows_as.iter().map(|&kept| &call.arguments[kept].reads[0]).collect()
+            }
+        };
+        let mut positions = Vec::new();
+        reads.into_iter().for_each(|read| read.along(&mut positions));
+        Some(positions.into_iter().map(|position| self.dependencies[position].node).collect())
     }
 }

@@ -4,9 +4,8 @@
 //! time. What a later pass needs is *held* in between: scalars, fold states and gathered columns.
 
 use serde::Serialize;
-use wadi_attributes::Window;
 
-use crate::{Field, Literal, ModuleId, NodeId, Result, Type};
+use crate::{Check, Field, Literal, ModuleId, NodeId, Result, Setting, Type};
 
 /// A place in a morsel, which holds one column or one table.
 pub type Slot = usize;
@@ -48,8 +47,21 @@ pub enum Bound {
 #[derive(Clone, Debug)]
 pub struct Scan {
     pub origin: ScanOrigin,
-    /// The columns that it must have, with the types that are read from them.
-    pub expects: Vec<(String, Option<Type>)>,
+    pub expects: Vec<Expectation>,
+}
+
+impl Scan {
+    pub(crate) fn new(origin: ScanOrigin) -> Self {
+        Self { origin, expects: Vec::new() }
+    }
+}
+
+/// A column that is read from a table, and as what.
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    pub name: String,
+    pub ty: Option<Type>,
+    pub is_required: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +80,11 @@ pub struct Plan {
     pub targets: Vec<Target>,
     /// The nodes that run or are read, in an order that they could run in.
     pub nodes: Vec<NodeId>,
+    /// Those of them whose values the request supplies.
+    pub overridden: Vec<NodeId>,
+    pub checks: Vec<PlannedCheck>,
+    /// Whether a failure stops only what depends on it. Each node then has a stage of its own.
+    pub keep_going: bool,
     /// The checks that must wait until a table is opened, in words.
     pub deferred_checks: Vec<String>,
 }
@@ -77,6 +94,24 @@ pub struct Target {
     /// `None` if every output is a scalar.
     pub row_set: Option<RowSetId>,
     pub has_table: bool,
+    pub nodes: Vec<NodeId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlannedCheck {
+    pub node: NodeId,
+    pub check: Check,
+    /// The type of the node's values, where that is known before they are read.
+    pub ty: Option<Type>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowKind {
+    Plain,
+    /// A fan-out's. They are few and costly, so each goes to a thread of its own and is computed once.
+    Items,
+    /// One for each key. Their numbers mean nothing to a user.
+    Groups,
 }
 
 #[derive(Debug)]
@@ -84,6 +119,7 @@ pub struct Pass {
     pub source: Source,
     /// What the source's rows are, for messages.
     pub label: String,
+    pub kind: RowKind,
     /// Held values, each put whole into a slot of every morsel.
     pub loads: Vec<(HeldId, Slot)>,
     pub operations: Vec<Operation>,
@@ -94,6 +130,13 @@ pub struct Pass {
     pub reads: Vec<HeldId>,
     /// Held values that no later pass needs.
     pub releases: Vec<HeldId>,
+}
+
+impl Pass {
+    /// Whether a user would count it as a pass over rows.
+    pub fn reads_rows(&self) -> bool {
+        !matches!(self.source, Source::Once) && self.kind != RowKind::Groups
+    }
 }
 
 /// Where a pass's rows come from. They go into slot 0.
@@ -129,6 +172,11 @@ pub struct Operation {
 pub enum Kind {
     Stage(Stage),
     Host(HostOp),
+    /// From groups and a morsel's states for them, holds one state for each group. The stage merges.
+    Reduce {
+        held: HeldId,
+        merge: Stage,
+    },
     /// Lays a held column along the row set.
     Replay(HeldId),
     /// Keeps its input for a later pass. With a module, only as much as that module's memory takes.
@@ -147,16 +195,38 @@ pub enum Kind {
 /// The operations that a plan runs as lowering states them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostOp {
-    /// A table's column or a record's field, as it is.
+    /// A table's column or a record's field, as it is. A second input fills in for an absent one.
     Field(String),
     /// To the one encoding of this type, if nothing is lost.
     Convert(Type),
+    /// Bools as 0 and 1.
+    Count,
     /// A scalar on every row.
     Repeat,
     /// A whole column as a scalar list.
     Listify(Type),
-    /// Each row's window over a column of this type.
-    Frame(Window, Type),
+    /// For each row, its inputs as a list. With keys, as a map.
+    Pack { element: Type, keys: Option<Vec<String>> },
+    /// The items of whole lists.
+    Flatten,
+    /// From whole lists and a value for each, that value for each item.
+    Spread,
+    /// From whole lists and a value for each item, lists of those values.
+    Regroup(Type),
+    /// Key columns as one dictionary, whose values are the morsel's distinct keys.
+    Group,
+    /// That dictionary with each key's number in the whole pass as its values.
+    Number,
+    /// From groups, a mask or both, each row's group in the morsel, or null to leave the row out.
+    Members,
+    /// From a value for each group, and groups, that value for each row.
+    Land,
+    /// A view of each state. With groups as well, a view for each row of its group's state.
+    View,
+    /// Each row's window over the first input. The settings say what the others are.
+    Frame { element: Type, settings: Vec<Setting>, sorts: bool },
+    /// Judges its first input by the check at this position in the plan's. A second gives the samples.
+    Check(usize),
     /// Its inputs side by side as a table. A table among them gives all its columns.
     Assemble(Vec<Part>),
     /// Hands a table to the target at this position.

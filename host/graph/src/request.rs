@@ -5,6 +5,9 @@ pub struct Request {
     /// Each is one table to write: its outputs side by side, with scalars repeated.
     pub targets: Vec<Vec<String>>,
     pub supplied: Vec<Supplied>,
+    /// Whether a failure stops only what depends on it.
+    pub keep_going: bool,
+    pub skip_checks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

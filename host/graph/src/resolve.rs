@@ -1,59 +1,47 @@
 //! Links nodes by name, and finds what is wrong whatever the request.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use indexmap::IndexMap;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::NodeFiltered;
 
 use crate::define::define;
-use crate::descriptor::Function;
-use crate::{Error, ErrorKind, Graph, Literal, ModuleSpec, Node, NodeId, did_you_mean};
+use crate::draft::{expand, invalid};
+use crate::{
+    Assembly, Definition, Error, ErrorKind, Graph, ModuleSpec, Node, NodeId, Rule, Type, did_you_mean,
+};
 
 impl Graph {
-    pub fn resolve(modules: &[ModuleSpec], config: IndexMap<String, Literal>) -> Self {
-        let mut graph = Self {
-            slots: modules.iter().map(|module| module.slot.clone()).collect(),
-            config,
-            nodes: Vec::new(),
-            by_name: HashMap::new(),
-            edges: DiGraph::default(),
-            problems: Vec::new(),
-        };
-        for (id, module) in modules.iter().enumerate() {
-            let mut functions: Vec<_> = module.descriptor.functions.iter().collect();
-            functions.sort_by_cached_key(|function| source_order(function));
-            for function in functions {
-                match define(id, function) {
-                    Ok(nodes) => nodes.into_iter().for_each(|node| graph.add(node)),
-                    Err(error) => graph.problems.push(error.context(format!(
-                        "`{}` (module `{}`, {}) is not a valid node",
-                        function.name, module.slot, function.location
-                    ))),
-                }
-            }
-        }
+    /// The project's parts name modules by their positions in `modules`.
+    pub fn resolve(modules: Vec<ModuleSpec>, project: &Assembly) -> Self {
+        let (expanded, mut problems, consulted) = expand(&modules, project);
+        let mut config = project.config.clone();
+        expanded.settings.into_iter().for_each(|(key, value)| _ = config.entry(key).or_insert(value));
+        let nodes = expanded.drafts.into_iter().map(|draft| {
+            // A node that is not valid keeps its name, so that its readers do not ask for an input.
+            define(&draft).unwrap_or_else(|error| {
+                let error = draft.blame(error);
+                problems.push(error.clone());
+                Node { definition: Definition::Unavailable(error), ..Node::input(&draft.name, &Type::Any) }
+            })
+        });
+        let nodes: Vec<_> = nodes.collect();
+        let by_name: HashMap<_, _> =
+            nodes.iter().enumerate().map(|(id, node)| (node.name.clone(), id)).collect();
+        let mut graph = Self { modules, config, nodes, by_name, edges: DiGraph::default(), problems };
+        let annotated = graph.nodes.len();
         graph.link();
-        graph.check_types();
+        graph.infer_types();
+        let problems: Vec<_> = graph
+            .nodes
+            .iter()
+            .enumerate()
+            .flat_map(|(id, node)| graph.misfits(id, node, annotated))
+            .collect();
+        graph.problems.extend(problems);
         graph.check_cycles();
-        graph.check_config();
+        graph.check_config(&consulted);
         graph
-    }
-
-    fn add(&mut self, node: Node) {
-        match self.by_name.entry(node.name.clone()) {
-            Entry::Vacant(entry) => {
-                entry.insert(self.nodes.len());
-                self.nodes.push(node);
-            }
-            Entry::Occupied(entry) => {
-                let first = &self.nodes[*entry.get()];
-                let error = Error::new(ErrorKind::Graph, format!("two nodes are named `{}`", node.name));
-                let error = error.cause(self.describe(first)).cause(self.describe(&node));
-                self.problems.push(error.hint("rename one of them"));
-            }
-        }
     }
 
     /// A name that nothing produces becomes an input.
@@ -61,37 +49,87 @@ impl Graph {
         for id in 0..self.nodes.len() {
             let mut dependencies = std::mem::take(&mut self.nodes[id].dependencies);
             for dependency in &mut dependencies {
-                if !self.by_name.contains_key(&dependency.name) {
-                    self.add(Node::input(&dependency.name, &dependency.ty));
-                }
-                dependency.node = self.by_name[&dependency.name];
+                dependency.node = self.by_name.get(&dependency.name).copied().unwrap_or_else(|| {
+                    self.by_name.insert(dependency.name.clone(), self.nodes.len());
+                    self.nodes.push(Node::input(&dependency.name, &dependency.ty));
+                    self.nodes.len() - 1
+                });
             }
             self.nodes[id].dependencies = dependencies;
         }
         self.nodes.iter().for_each(|_| _ = self.edges.add_node(()));
         for (id, node) in self.nodes.iter().enumerate() {
-            self.edges.extend_with_edges(node.dependencies.iter().map(|dependency| (dependency.node, id)));
+            let mut reads: Vec<_> =
+                node.dependencies.iter().map(|dependency| (dependency.node, id)).collect();
+            reads.sort_unstable();
+            reads.dedup();
+            self.edges.extend_with_edges(reads);
         }
     }
 
-    fn check_types(&mut self) {
-        let mut clashes = Vec::new();
-        for node in &self.nodes {
-            for dependency in &node.dependencies {
-                let producer = &self.nodes[dependency.node];
-                if !producer.is_input() && !producer.returns.ty().widens_to(&dependency.ty) {
-                    let message = format!(
-                        "`{}` takes `{}` as {}, but it is {}",
-                        node.name, producer.name, dependency.ty, producer.returns
-                    );
-                    let error = Error::new(ErrorKind::Graph, message)
-                        .cause(format!("read by {}", self.describe(node)))
-                        .cause(format!("made by {}", self.describe(producer)));
-                    clashes.push(error.hint("only lossless widening is automatic; convert it in a node"));
+    /// What is wrong between one node and its neighbours. Nodes below `drafted` were written somewhere.
+    fn misfits(&self, id: NodeId, node: &Node, drafted: usize) -> Vec<Error> {
+        let mut errors = Vec::new();
+        for dependency in &node.dependencies {
+            let producer = &self.nodes[dependency.node];
+            let has_type = !matches!(
+                producer.definition,
+                Definition::Input { is_declared: false } | Definition::Unavailable(_)
+            );
+            let complaint = match (&node.definition, producer.returns.ty()) {
+                _ if !has_type => continue,
+                (_, ty) if !dependency.accepts(ty) => {
+                    format!("takes `{}` as {}", producer.name, dependency.ty)
                 }
-            }
+                (Definition::Extract { field, fill: None, .. }, Type::Record(fields))
+                    if fields
+                        .iter()
+                        .all(|each| each.name != *field || !each.ty.widens_to(&node.defined_type())) =>
+                {
+                    format!("takes a field `{field}: {}` from `{}`", node.defined_type(), producer.name)
+                }
+                (Definition::Extract { .. }, ty)
+                    if !matches!(ty, Type::Table | Type::Record(_) | Type::Any) =>
+                {
+                    format!("is extracted from `{}` as from a table or a record", producer.name)
+                }
+                _ => continue,
+            };
+            let error = invalid(format!("`{}` {complaint}, but it is {}", node.name, producer.returns))
+                .cause(format!("read by {}", self.describe(node)))
+                .cause(format!("made by {}", self.describe(producer)));
+            errors.push(error.hint("only lossless widening is automatic; convert it in a node"));
         }
-        self.problems.extend(clashes);
+        let is_read = || self.edges.neighbors(NodeIndex::new(id)).next().is_some();
+        if id < drafted && matches!(node.definition, Definition::Input { is_declared: false }) && !is_read() {
+            let others = self.names().filter(|name| *name != node.name);
+            let error = invalid(format!(
+                "[nodes] in wadi.toml has `{}`, but no node has or reads that name",
+                node.name
+            ));
+            errors.push(
+                error
+                    .maybe_hint(did_you_mean(&node.name, others))
+                    .hint("declare an input with `input = \"TYPE\"`"),
+            );
+        }
+        for check in node.checks.iter().filter(|_| !matches!(node.definition, Definition::Unavailable(_))) {
+            let misfit = match &check.rule {
+                Rule::Holds(name) => match self.find(name).map(|id| &self.nodes[id]) {
+                    Ok(verdict) if !verdict.is_input() && verdict.returns.ty().widens_to(&Type::Bool) => {
+                        continue;
+                    }
+                    Ok(verdict) => invalid(format!("{} is not a node of bools", self.describe(verdict))),
+                    Err(error) => error,
+                },
+                rule if rule.suits(node.returns.ty()) => continue,
+                // A reader's type says little of what an input holds.
+                Rule::Type(_) if node.is_input() || check.warn => continue,
+                _ => invalid(format!("it is {}", node.returns)),
+            };
+            errors.push(misfit.context(format!("{} cannot pass the check `{check}`", self.describe(node))));
+        }
+        errors
     }
 
     fn check_cycles(&mut self) {
@@ -120,11 +158,22 @@ impl Graph {
         Some(path.into_iter().chain([first]).map(NodeIndex::index).collect())
     }
 
-    fn check_config(&mut self) {
-        let unset =
-            || self.nodes.iter().filter(|node| node.is_input() && !self.config.contains_key(&node.name));
+    /// `consulted` has the keys that chose variants or named nodes.
+    fn check_config(&mut self, consulted: &BTreeSet<String>) {
+        let unset = || {
+            let inputs = self.nodes.iter().filter(|node| node.is_input()).map(|node| &node.name);
+            inputs.chain(consulted).filter(|name| !self.config.contains_key(*name)).map(String::as_str)
+        };
         let check = |key: &String| match self.by_name.get(key).map(|&id| &self.nodes[id]) {
+            _ if consulted.contains(key.rsplit('.').next()?) => None,
             Some(node) if node.is_input() => None,
+            // A table of that name is the config of a mount.
+            Some(_)
+                if self.config[key].to_json().is_object()
+                    && self.names().any(|name| name.starts_with(&format!("{key}."))) =>
+            {
+                None
+            }
             Some(node) => Some(
                 Error::new(
                     ErrorKind::Config,
@@ -134,17 +183,21 @@ impl Graph {
                 .hint(format!("to replace its value, use --override {key}=VALUE")),
             ),
             // An unused key may serve another profile. One that is nearly an input is a slip, which a
-            // default would hide.
-            None => did_you_mean(key, unset().map(|node| node.name.as_str())).map(|hint| {
-                Error::new(ErrorKind::Config, format!("no node reads the config key `{key}`")).hint(hint)
-            }),
+            // default or another variant would hide.
+            None => {
+                let mounted = self
+                    .config
+                    .keys()
+                    .filter(|other| other.contains('.') && self.by_name.contains_key(*other));
+                let mounted = mounted.map(String::as_str).filter(|other| {
+                    other.rsplit_once('.').map(|parts| parts.0) == key.rsplit_once('.').map(|parts| parts.0)
+                });
+                did_you_mean(key, unset().chain(mounted)).map(|hint| {
+                    Error::new(ErrorKind::Config, format!("no node reads the config key `{key}`")).hint(hint)
+                })
+            }
         };
         let errors: Vec<_> = self.config.keys().filter_map(check).collect();
         self.problems.extend(errors);
     }
-}
-
-fn source_order(function: &Function) -> (String, Option<u32>) {
-    let (file, line) = function.location.rsplit_once(':').unwrap_or_default();
-    (file.to_owned(), line.parse().ok())
 }

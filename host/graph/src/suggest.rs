@@ -17,3 +17,8 @@ pub(crate) fn some_of<S: AsRef<str>>(names: impl ExactSizeIterator<Item = S>) ->
     let shown = names.take(SHOWN).map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ");
     if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
+
+/// A slot as a hint must spell it in wadi.toml. That of an inner project has a dot.
+pub fn toml_key(slot: &str) -> String {
+    if slot.contains('.') { format!("{slot:?}") } else { slot.to_owned() }
+}

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,6 +36,8 @@ pub enum Type {
     Window(Box<Type>),
     /// A row of a table, whose columns are known once it is opened.
     Table,
+    /// Outside data that nothing gives a type, and that is taken as it comes.
+    Any,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,7 +47,33 @@ pub struct Field {
     pub ty: Type,
 }
 
+impl Field {
+    pub(crate) fn parse_all(named: &IndexMap<String, String>) -> Result<Vec<Self>> {
+        named.iter().map(|(name, ty)| Ok(Self { name: name.clone(), ty: ty.parse()? })).collect()
+    }
+}
+
 impl Type {
+    /// Code that walks a type recurses, and Arrow's own readers stop not far past this.
+    pub const DEEPEST: usize = 16;
+    pub const DECIMAL_DIGITS: u8 = 38;
+
+    pub fn known(&self) -> Option<&Self> {
+        Some(self).filter(|ty| **ty != Self::Any)
+    }
+
+    /// A map is a list of records, each with a `key` and a `value`. This gives the value's type.
+    pub fn map_value(&self) -> Option<&Self> {
+        let Self::List(entry) = self else { return None };
+        let Self::Record(fields) = &**entry else { return None };
+        let [key, value] = &fields[..] else { return None };
+        (key.name == "key" && key.ty == Self::String && value.name == "value").then_some(&value.ty)
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.integer_range().is_some() || matches!(self, Self::F32 | Self::F64 | Self::Decimal(_))
+    }
+
     /// The least and greatest value of an integer type.
     pub fn integer_range(&self) -> Option<(i128, i128)> {
         Some(match self {
@@ -61,6 +92,9 @@ impl Type {
     /// Whether a node of this type can feed a parameter of type `to`. An integer that a float cannot
     /// hold exactly is still an error, but only its value shows that.
     pub fn widens_to(&self, to: &Self) -> bool {
+        if *self == Self::Any || *to == Self::Any {
+            return true;
+        }
         if let Some((min, max)) = self.integer_range() {
             return match to.integer_range() {
                 Some((to_min, to_max)) => to_min <= min && max <= to_max,
@@ -80,15 +114,62 @@ impl Type {
 
     /// Whether one supplied value could feed parameters of both types.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let is_number = |ty: &Self| {
-            ty.integer_range().is_some() || matches!(ty, Self::F32 | Self::F64 | Self::Decimal(_))
-        };
         match (self, other) {
             (Self::Record(_), Self::Record(_)) => true,
             (Self::List(a), Self::List(b)) => a.overlaps(b),
-            _ => (is_number(self) && is_number(other)) || self.widens_to(other),
+            _ => (self.is_number() && other.is_number()) || self.widens_to(other),
         }
     }
+}
+
+impl std::str::FromStr for Type {
+    type Err = Error;
+
+    /// Reads a type as it is displayed.
+    fn from_str(text: &str) -> Result<Self> {
+        let mut rest = text;
+        parse(&mut rest, 0).filter(|_| rest.trim().is_empty()).ok_or_else(|| {
+            Error::new(ErrorKind::Config, format!("{text:?} is not a type"))
+                .hint("types are spelt as `wadi ls` shows them: i64, f64, string, date, decimal<2>, list<bool>, {x: f64}")
+        })
+    }
+}
+
+fn parse(rest: &mut &str, depth: usize) -> Option<Type> {
+    fn eat(rest: &mut &str, mark: char) -> Option<()> {
+        rest.trim_start().strip_prefix(mark).map(|after| *rest = after)
+    }
+    fn word<'a>(rest: &mut &'a str) -> &'a str {
+        let (word, after) = rest.split_at(rest.find(['<', '>', '{', '}', ':', ',']).unwrap_or(rest.len()));
+        *rest = after;
+        word.trim()
+    }
+    if depth > Type::DEEPEST {
+        return None;
+    }
+    if eat(rest, '{').is_some() {
+        let mut fields: Vec<Field> = Vec::new();
+        while fields.is_empty() || eat(rest, ',').is_some() {
+            let name = Some(word(rest)).filter(|name| fields.iter().all(|field| field.name != *name))?;
+            fields.push(Field {
+                name: name.to_owned(),
+                ty: eat(rest, ':').and_then(|()| parse(rest, depth + 1))?,
+            });
+        }
+        return eat(rest, '}').map(|()| Type::Record(fields));
+    }
+    let name = word(rest);
+    if eat(rest, '<').is_none() {
+        let ty = serde_json::from_value(name.into()).ok();
+        return ty.filter(|ty| *ty != Type::Any && (depth == 0 || *ty != Type::Table));
+    }
+    let ty = match name {
+        "list" => Type::List(Box::new(parse(rest, depth + 1)?)),
+        "decimal" => Type::Decimal(word(rest).parse().ok().filter(|&scale| scale <= Type::DECIMAL_DIGITS)?),
+        "opaque" => Type::Opaque(word(rest).to_owned()),
+        _ => return None,
+    };
+    eat(rest, '>').map(|()| ty)
 }
 
 impl fmt::Display for Type {
@@ -109,5 +190,34 @@ impl fmt::Display for Type {
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.name, self.ty)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_is_read_as_it_is_shown() {
+        for text in
+            ["u8", "datetime", "table", "list<list<decimal<2>>>", "{a: opaque<kit.Line>, b: {c: string}}"]
+        {
+            assert_eq!(text.parse::<Type>().unwrap().to_string(), text);
+        }
+        let deep = format!("{}u8{}", "list<".repeat(100_000), ">".repeat(100_000));
+        for text in [
+            "",
+            "int",
+            "list",
+            "list<f64",
+            "f64>",
+            "decimal<39>",
+            "{}",
+            "{a: u8, a: u8}",
+            "list<table>",
+            &deep,
+        ] {
+            assert!(text.parse::<Type>().is_err(), "{text}");
+        }
     }
 }

@@ -1,13 +1,16 @@
 //! Reads wadi.toml. It does no I/O, and leaves paths as they are written.
 
 mod config;
+mod test_file;
+mod wiring;
 
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value as Json;
-use wadi_graph::{Error, ErrorKind, Result, did_you_mean};
+pub use test_file::DataTest;
+use wadi_graph::{Error, ErrorKind, Result, Wiring, did_you_mean};
 
 /// The only version of the format so far, and that of a file that names none.
 const VERSION: u32 = 1;
@@ -30,6 +33,14 @@ pub struct Manifest {
     /// Read options for the files of `from`.
     #[serde(deserialize_with = "config::texts")]
     pub read: IndexMap<String, String>,
+    /// The colour of each tag in pictures.
+    pub styles: IndexMap<String, String>,
+    #[serde(skip)]
+    pub wiring: Wiring,
+    #[serde(deserialize_with = "config::table")]
+    nodes: serde_json::Map<String, Json>,
+    #[serde(deserialize_with = "config::table")]
+    mount: serde_json::Map<String, Json>,
     profile: IndexMap<String, Manifest>,
 }
 
@@ -55,12 +66,16 @@ impl Manifest {
     pub fn parse(text: &str, profile: Option<&str>) -> Result<Self> {
         let invalid = |message: String| Error::new(ErrorKind::Config, message);
         // A later version may have keys that this one would call mistakes.
-        let version = text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+        let parsed: Result<Self, _> = toml::from_str(text);
+        let version = match &parsed {
+            Ok(manifest) => manifest.version.map(i64::from),
+            Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer()),
+        };
         if let Some(version) = version.filter(|&version| version != i64::from(VERSION)) {
             return Err(invalid(format!("it has version {version}, and this wadi reads version {VERSION}"))
                 .hint("upgrade wadi"));
         }
-        let mut manifest: Self = toml::from_str(text).map_err(|error| invalid(error.to_string()))?;
+        let mut manifest = parsed.map_err(|error| invalid(error.to_string()))?;
         let mut profiles = std::mem::take(&mut manifest.profile);
         if let Some((name, _)) = profiles.iter().find(|(_, profile)| !profile.profile.is_empty()) {
             return Err(invalid(format!("the profile `{name}` has profiles of its own")));
@@ -79,16 +94,35 @@ impl Manifest {
             };
             manifest.overlay(overlay);
         }
+        manifest.wiring =
+            wiring::read(std::mem::take(&mut manifest.nodes), std::mem::take(&mut manifest.mount))?;
         Ok(manifest)
     }
 
     fn overlay(&mut self, profile: Self) {
-        let Self { version: _, outputs, from, modules, config, limits, grants, read, profile: _ } = profile;
+        let Self {
+            version: _,
+            outputs,
+            from,
+            modules,
+            config,
+            limits,
+            grants,
+            read,
+            styles,
+            nodes,
+            mount,
+            wiring: _,
+            profile: _,
+        } = profile;
         self.outputs = outputs.or(self.outputs.take());
         self.from = from.or(self.from.take());
         self.modules.extend(modules);
         self.read.extend(read);
+        self.styles.extend(styles);
         config::overlay(&mut self.config, config);
+        config::overlay(&mut self.nodes, nodes);
+        config::overlay(&mut self.mount, mount);
         for (slot, Limits { memory, timeout }) in limits {
             let limits = self.limits.entry(slot).or_default();
             *limits = Limits { memory: memory.or(limits.memory), timeout: timeout.or(limits.timeout) };
@@ -101,7 +135,7 @@ impl Manifest {
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
-    wadi_graph::attributes::OneOrMany::deserialize(deserializer).map(|texts| Some(texts.as_slice().to_vec()))
+    wadi_graph::attributes::OneOrMany::deserialize(deserializer).map(|texts| Some(texts.0))
 }
 
 fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {

@@ -7,10 +7,7 @@ use wadi_graph::{Error, ErrorKind, Field, Result, Type};
 
 use crate::wit::descriptor::{self as wire, TypePart};
 
-/// Code that walks a type recurses, and Arrow's own readers stop not far past this.
-const DEEPEST_TYPE: usize = 16;
 const LONGEST_NAME: usize = 256;
-const DECIMAL_DIGITS: u8 = 38;
 
 fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Module, message)
@@ -85,8 +82,8 @@ fn ty(parts: Vec<TypePart>) -> Result<Type> {
 }
 
 fn next_type(parts: &mut std::vec::IntoIter<TypePart>, depth: usize) -> Result<Type> {
-    if depth > DEEPEST_TYPE {
-        return Err(invalid(format!("a type is nested more than {DEEPEST_TYPE} deep")));
+    if depth > Type::DEEPEST {
+        return Err(invalid(format!("a type is nested more than {} deep", Type::DEEPEST)));
     }
     Ok(match parts.next().ok_or_else(|| invalid("a type is cut short"))? {
         TypePart::Bool => Type::Bool,
@@ -106,7 +103,7 @@ fn next_type(parts: &mut std::vec::IntoIter<TypePart>, depth: usize) -> Result<T
         TypePart::Datetime => Type::DateTime,
         TypePart::Timestamp => Type::Timestamp,
         TypePart::Duration => Type::Duration,
-        TypePart::Decimal(scale @ ..=DECIMAL_DIGITS) => Type::Decimal(scale),
+        TypePart::Decimal(scale @ ..=Type::DECIMAL_DIGITS) => Type::Decimal(scale),
         TypePart::Decimal(scale) => return Err(invalid(format!("a decimal cannot have {scale} places"))),
         TypePart::List => Type::List(Box::new(next_type(parts, depth + 1)?)),
         TypePart::Record(names) if names.is_empty() => return Err(invalid("a record has no fields")),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use wadi_graph::{Error, ErrorKind};
+use wadi_graph::{Error, ErrorKind, toml_key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -31,7 +31,7 @@ impl Limits {
             ErrorKind::Limit,
             format!("it went past its memory limit of {}", ByteSize(self.memory as u64)),
         )
-        .hint(format!("raise `memory` under [limits.{slot}] in wadi.toml"))
+        .hint(format!("raise `memory` under [limits.{}] in wadi.toml", toml_key(slot)))
     }
 
     pub(crate) fn out_of_time(&self, slot: &str) -> Error {
@@ -39,6 +39,6 @@ impl Limits {
             ErrorKind::Limit,
             format!("it went past its timeout of {}", humantime::format_duration(self.timeout)),
         )
-        .hint(format!("raise `timeout` under [limits.{slot}] in wadi.toml"))
+        .hint(format!("raise `timeout` under [limits.{}] in wadi.toml", toml_key(slot)))
     }
 }

@@ -29,6 +29,7 @@ pub(crate) struct Linked {
 pub struct WasmModule {
     linked: Arc<Linked>,
     descriptor: Arc<Descriptor>,
+    digest: blake3::Hash,
 }
 
 pub(crate) fn not_a_module(error: wasmtime::Error) -> Error {
@@ -40,10 +41,14 @@ pub(crate) fn not_a_module(error: wasmtime::Error) -> Error {
 impl WasmModule {
     /// `slot` is for messages. With a `cache` folder, a component is compiled and described only once.
     pub fn load(slot: &str, bytes: &[u8], limits: Limits, cache: Option<&Path>) -> Result<Self> {
-        let engine = runtime::engine()?;
-        let entry = cache.and_then(|folder| cache::Entry::new(folder, engine, &blake3::hash(bytes)));
+        let (engine, digest) = (runtime::engine()?, blake3::hash(bytes));
+        let entry = cache.and_then(|folder| cache::Entry::new(folder, engine, &digest));
         if let Some((component, descriptor)) = entry.as_ref().and_then(|entry| entry.load(engine)) {
-            return Ok(Self { linked: link(slot, &component, limits)?, descriptor: Arc::new(descriptor) });
+            return Ok(Self {
+                linked: link(slot, &component, limits)?,
+                descriptor: Arc::new(descriptor),
+                digest,
+            });
         }
         let component = Component::from_binary(engine, bytes).map_err(not_a_module)?;
         let linked = link(slot, &component, limits)?;
@@ -52,7 +57,7 @@ impl WasmModule {
             functions.map_err(|fault| fault.error.context("it failed to describe itself"))?,
         )?;
         entry.map(|entry| entry.store(&component, &descriptor));
-        Ok(Self { linked, descriptor: Arc::new(descriptor) })
+        Ok(Self { linked, descriptor: Arc::new(descriptor), digest })
     }
 }
 
@@ -78,6 +83,10 @@ fn link(slot: &str, component: &Component, limits: Limits) -> Result<Arc<Linked>
 impl Module for WasmModule {
     fn descriptor(&self) -> &Arc<Descriptor> {
         &self.descriptor
+    }
+
+    fn digest(&self) -> String {
+        self.digest.to_string()
     }
 
     fn memory_limit(&self) -> usize {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
-use wadi_graph::{Error, ErrorKind, Graph, Literal, ModuleSpec, Result, did_you_mean};
+use wadi_graph::{Assembly, Error, ErrorKind, Graph, Literal, Result, Wiring, did_you_mean};
 use wadi_sandbox::Limits;
 
 use crate::grants::Grants;
+use crate::slots::{Loaded, Slots};
 use crate::{Driver, ModuleSource, cache_folder};
 
 /// A later call for the same slot or key replaces an earlier one.
@@ -16,6 +17,7 @@ use crate::{Driver, ModuleSource, cache_folder};
 pub struct Builder {
     modules: IndexMap<String, ModuleSource>,
     config: IndexMap<String, Literal>,
+    wiring: Wiring,
     limits: IndexMap<String, Limits>,
     grants: Grants,
     cache: Option<PathBuf>,
@@ -27,6 +29,7 @@ impl Default for Builder {
         Self {
             modules: IndexMap::new(),
             config: IndexMap::new(),
+            wiring: Wiring::default(),
             limits: IndexMap::new(),
             grants: Grants::default(),
             cache: cache_folder(),
@@ -48,6 +51,13 @@ impl Builder {
     /// A value that is the same for every request.
     pub fn config(mut self, key: impl Into<String>, value: impl Into<Literal>) -> Self {
         self.config.insert(key.into(), value.into());
+        self
+    }
+
+    /// Adds `[nodes]` and `[mount]` tables, as [`parse_wiring`](crate::parse_wiring) reads them.
+    pub fn wiring(mut self, wiring: Wiring) -> Self {
+        self.wiring.nodes.extend(wiring.nodes);
+        self.wiring.mount.extend(wiring.mount);
         self
     }
 
@@ -81,25 +91,27 @@ impl Builder {
 
     /// Fails only if a module cannot be loaded. Where modules do not fit together, each request says so,
     /// along with its own problems; so does [`Graph::validate`].
-    pub fn build(self) -> Result<Driver> {
-        let slots = || self.modules.keys().map(String::as_str);
-        let named = self
-            .limits
+    pub fn build(mut self) -> Result<Driver> {
+        let (limits, cache) = (&self.limits, self.cache.as_deref());
+        let mut loader = Slots { limits, cache, on_build: &self.on_build, loaded: Loaded::default() };
+        let slots = loader.load("", self.modules.into_iter())?;
+        let Loaded { specs, modules, projects } = loader.loaded;
+
+        let known = || specs.iter().map(|spec| spec.slot.as_str());
+        let named = limits
             .keys()
             .map(|slot| ("limits", slot))
             .chain(self.grants.read.keys().map(|slot| ("grants", slot)));
-        Error::all(named.filter(|(_, slot)| !self.modules.contains_key(*slot)).map(|(what, slot)| {
+        Error::all(named.filter(|(_, slot)| known().all(|known| known != *slot)).map(|(what, slot)| {
+            let inner = known().find(|known| known.starts_with(&format!("{slot}.")));
             Error::new(ErrorKind::Config, format!("there are {what} for `{slot}`, but no such slot"))
-                .maybe_hint(did_you_mean(slot, slots()))
+                .maybe_hint(
+                    inner.map(|inner| format!("name a slot of that project, as in [{what}.{inner:?}]")),
+                )
+                .maybe_hint(did_you_mean(slot, known()))
         }))?;
-
-        let (mut specs, mut modules) = (Vec::new(), Vec::new());
-        for (slot, source) in self.modules {
-            let limits = self.limits.get(&slot).copied().unwrap_or_default();
-            let module = source.load(&slot, limits, self.cache.as_deref(), &self.on_build)?;
-            specs.push(ModuleSpec { slot, descriptor: module.descriptor().clone() });
-            modules.push(module);
-        }
-        Ok(Driver::new(Arc::new(Graph::resolve(&specs, self.config)), modules, self.grants))
+        self.grants.projects = projects;
+        let graph = Graph::resolve(specs, &Assembly { slots, wiring: self.wiring, config: self.config });
+        Ok(Driver::new(Arc::new(graph), modules, self.grants))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use wadi_data::local::{FileSink, Written};
-use wadi_engine::{Bindings, Collect, Environment, Module, Prepared, Run, Sink, Value};
+use wadi_engine::{Bindings, CheckResult, Collect, Environment, Module, Prepared, Report, Run, Sink, Value};
 use wadi_graph::plan::Plan;
 use wadi_graph::{Error, ErrorKind, Graph, Result};
 
@@ -39,13 +39,19 @@ pub struct Outputs {
     /// The nodes that were asked for in memory, in that order.
     pub values: IndexMap<String, Value>,
     pub written: Vec<Written>,
+    /// Every check that saw all its rows, with those that only warn.
+    pub checks: Vec<CheckResult>,
+    /// What went wrong in a run that [kept going](Request::keep_going).
+    pub failures: Vec<Error>,
+    /// For each output, file or sink, in the order that they were asked for: whether it was finished.
+    pub finished: Vec<bool>,
 }
 
 impl Index<&str> for Outputs {
     type Output = Value;
 
     fn index(&self, name: &str) -> &Value {
-        self.values.get(name).unwrap_or_else(|| panic!("`{name}` was not asked for in memory"))
+        self.values.get(name).unwrap_or_else(|| panic!("`{name}` was not asked for in memory, or it failed"))
     }
 }
 
@@ -93,14 +99,16 @@ impl Driver {
             // The spares keep every thread busy while a morsel waits for its turn at an ordered step.
             morsels: threads.saturating_add(threads.div_ceil(2)),
         };
-        threads::run(Run::new(environment, bindings)?, threads)?;
+        let Report { checks, failures, failed_targets } =
+            threads::run(Run::new(environment, bindings)?, threads)?;
         request.monitor.proceed()?;
 
         let (mut values, mut files) = (IndexMap::new(), Vec::new());
-        for ((place, (outputs, _)), target) in
-            places.into_iter().zip(&request.targets).zip(&prepared.plan()?.targets)
-        {
+        let finished: Vec<_> = failed_targets.into_iter().map(|has_failed| !has_failed).collect();
+        let targets = request.targets.iter().zip(&prepared.plan()?.targets).zip(&finished);
+        for (place, (((outputs, _), target), is_finished)) in places.into_iter().zip(targets) {
             match place {
+                _ if !is_finished => {}
                 OpenPlace::Memory(collect) => {
                     _ = values.insert(outputs[0].clone(), collect.into_value(target))
                 }
@@ -108,7 +116,7 @@ impl Driver {
                 OpenPlace::Sink(_) => {}
             }
         }
-        Ok(Outputs { values, written: FileSink::commit_all(files)? })
+        Ok(Outputs { values, written: FileSink::commit_all(files)?, checks, failures, finished })
     }
 
     fn prepare(&self, request: &Request) -> Result<(Arc<Prepared>, Bindings)> {

@@ -22,19 +22,25 @@ mod driver;
 mod grants;
 mod project;
 mod request;
+mod slots;
 mod source;
+mod testing;
 mod threads;
 
 pub use builder::Builder;
 pub use driver::{Checked, Driver, Outputs};
-pub use project::Project;
+pub use project::{Project, parse_wiring};
 pub use request::{Request, split_place};
 pub use source::{ModuleSource, build_component, cache_folder};
+pub use testing::Test;
 pub use wadi_build::{BuildEvent, Toolchain, new_project};
 pub use wadi_data::local::Written;
-pub use wadi_engine::{Cutting, Event, Level, Monitor, Value};
+pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, Value};
 pub use wadi_graph::{
-    Error, ErrorKind, Failure, Graph, Literal, Problem, Result, Selection, TagFilter, Type,
+    Error, ErrorKind, Failure, Graph, Literal, Problem, Result, Selection, TagFilter, Type, Wiring,
 };
 pub use wadi_sandbox::{Limits, WasmModule};
-pub use {arrow_array, arrow_schema, wadi_data as data, wadi_engine as engine, wadi_graph as graph};
+pub use {
+    arrow_array, arrow_schema, wadi_data as data, wadi_engine as engine, wadi_graph as graph,
+    wadi_picture as picture,
+};

@@ -3,14 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use wadi_graph::{Error, ErrorKind, Result};
+use wadi_graph::{Error, ErrorKind, Literal, Result, Wiring};
 use wadi_manifest::Manifest;
+use wadi_picture::Style;
 use wadi_sandbox::Limits;
 
 use crate::request::split_place;
 use crate::{Builder, Request};
 
-const MANIFEST: &str = "wadi.toml";
+pub(crate) const MANIFEST: &str = "wadi.toml";
+
+/// The `[nodes]` and `[mount]` tables of a wadi.toml, for [`Builder::wiring`].
+pub fn parse_wiring(toml: &str) -> Result<Wiring> {
+    Manifest::parse(toml, None).map(|manifest| manifest.wiring)
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
@@ -49,15 +55,24 @@ impl Project {
         self.manifest.outputs.as_deref().unwrap_or_default()
     }
 
-    /// The project's modules, config, limits and grants. Further calls beat these.
+    pub(crate) fn wiring(&self) -> &Wiring {
+        &self.manifest.wiring
+    }
+
+    pub(crate) fn config(&self) -> impl Iterator<Item = (String, Literal)> {
+        self.manifest.config.iter().map(|(key, value)| (key.clone(), value.clone().into()))
+    }
+
+    /// How pictures colour its tags.
+    pub fn styles(&self) -> Result<Vec<Style>> {
+        self.manifest.styles.iter().map(|(tag, colour)| Style::new(tag, colour)).collect()
+    }
+
+    /// The project's modules, wiring, config, limits and grants. Further calls beat these.
     pub fn builder(&self) -> Builder {
-        let mut builder = Builder::new().root(&self.root);
+        let mut builder = Builder::new().root(&self.root).wiring(self.wiring().clone());
         builder = self.modules().fold(builder, |builder, (slot, source)| builder.module(slot, source));
-        builder = self
-            .manifest
-            .config
-            .iter()
-            .fold(builder, |builder, (key, value)| builder.config(key, value.clone()));
+        builder = self.config().fold(builder, |builder, (key, value)| builder.config(key, value));
         for (slot, given) in &self.manifest.limits {
             let default = Limits::default();
             let memory =

@@ -21,6 +21,8 @@ pub struct Request {
     pub(crate) threads: Option<NonZeroUsize>,
     pub(crate) cutting: Cutting,
     pub(crate) monitor: Monitor,
+    keep_going: bool,
+    pub(crate) skip_checks: bool,
 }
 
 #[derive(Clone)]
@@ -128,10 +130,21 @@ impl Request {
         self
     }
 
+    /// Lets a failure stop only what depends on it. The run then succeeds, and says what failed in
+    /// [`Outputs::failures`](crate::Outputs::failures). It is slower, since each node is called alone.
+    pub fn keep_going(mut self, keep_going: bool) -> Self {
+        self.keep_going = keep_going;
+        self
+    }
+
+    pub(crate) fn read_options(&self) -> Result<ReadOptions> {
+        let mut options = ReadOptions::default();
+        self.read_options.iter().try_for_each(|(key, value)| options.set(key, value)).map(|()| options)
+    }
+
     /// Opens the files, and gives the request as the planner takes it, with its values in the same order.
     pub(crate) fn open(&self) -> Result<(wadi_graph::Request, Vec<Value>)> {
-        let mut options = ReadOptions::default();
-        self.read_options.iter().try_for_each(|(key, value)| options.set(key, value))?;
+        let options = self.read_options()?;
         let is_replaced = |node: &Option<String>| {
             let by_value = |(name, role, _): &(String, Role, Value)| {
                 node.as_ref().map_or(*role == Role::Columns, |node| node == name)
@@ -156,6 +169,8 @@ impl Request {
             errors.extend(described.err());
         }
         let targets = self.targets.iter().map(|(outputs, _)| outputs.clone()).collect();
-        Error::all(errors).map(|()| (wadi_graph::Request { targets, supplied }, values))
+        let (keep_going, skip_checks) = (self.keep_going, self.skip_checks);
+        Error::all(errors)
+            .map(|()| (wadi_graph::Request { targets, supplied, keep_going, skip_checks }, values))
     }
 }

@@ -12,7 +12,7 @@ use wadi_sandbox::{Limits, WasmModule};
 
 #[derive(Clone)]
 pub enum ModuleSource {
-    /// A component, or the folder of a Cargo crate, which is rebuilt when stale.
+    /// A component; the folder of a Cargo crate, which is rebuilt when stale; or another project's wadi.toml.
     Path(PathBuf),
     /// A component.
     Bytes(Vec<u8>),

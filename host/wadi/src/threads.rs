@@ -3,7 +3,7 @@
 use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::thread::{self, Scope};
 
-use wadi_engine::Run;
+use wadi_engine::{Report, Run};
 use wadi_graph::Result;
 
 pub(crate) fn cores() -> usize {
@@ -23,7 +23,7 @@ struct State<'a> {
     idle: usize,
 }
 
-pub(crate) fn run(run: Run<'_>, threads: usize) -> Result<()> {
+pub(crate) fn run(run: Run<'_>, threads: usize) -> Result<Report> {
     let pool =
         Pool { state: Mutex::new(State { run, unstarted: threads - 1, idle: 0 }), changed: Condvar::new() };
     thread::scope(|scope| pool.work(scope));

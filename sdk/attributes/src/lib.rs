@@ -1,83 +1,103 @@
 //! What a node can say beyond its name, parameters and types.
 //!
-//! The `#[node]` macro and the host both read these types, so they cannot disagree on a spelling.
+//! The `#[node]` macro, a module's descriptor and wadi.toml all read these types, so they cannot
+//! disagree on a spelling.
+
+mod binding;
+mod check;
+mod forms;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+pub use binding::{Binding, Bindings};
+pub use check::{Bounds, Check};
+pub use forms::{Each, Extract, Extraction, OneOrMany, PerRow, Tag};
+use indexmap::IndexMap;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// The version of the document's form. A new attribute does not change it.
 const VERSION: u32 = 1;
 
+/// Config keys, each with a value or a list of values.
+pub type Conditions = Map<String, Value>;
+
 /// The attributes that change what a node means. A host that does not know one refuses the module.
+/// `docs/attributes.md` describes each.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Attributes {
+    // A declaration has one of these five in place of a function.
+    pub r#use: Option<String>,
+    pub alias: Option<Binding>,
+    pub assemble: Option<Binding>,
+    pub input: Option<String>,
+    pub mount: Option<Box<Mount>>,
+
+    pub doc: Option<String>,
     pub tag: BTreeMap<String, Tag>,
-    /// Values for parameters that nothing else supplies.
-    pub default: BTreeMap<String, Value>,
-    /// The nodes that a `Folded` parameter reads, where that is not just the one with its name.
-    pub over: BTreeMap<String, OneOrMany>,
-    pub window: Option<Window>,
+    /// Columns and the names of their types.
+    pub schema: IndexMap<String, String>,
+    pub check: OneOrMany<Check>,
+
+    pub bind: Bindings,
+    pub default: Map<String, Value>,
+    pub window: Option<Box<Window>>,
+    pub by: Option<Binding>,
+    pub r#where: Option<Binding>,
     pub per_row: PerRow,
-    /// Whether each declared column of the returned table is a node too.
-    pub extract: bool,
-}
+    pub fan_out: bool,
+    pub collect: OneOrMany<String>,
+    pub retry: Option<Retry>,
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "a tag is a name alone, or has a string or a list of strings")]
-pub enum Tag {
-    Flag(bool),
-    Values(OneOrMany),
-}
-
-impl Tag {
-    pub fn values(&self) -> &[String] {
-        match self {
-            Self::Flag(_) => &[],
-            Self::Values(values) => values.as_slice(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "expected a name or a list of names")]
-pub enum OneOrMany {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl OneOrMany {
-    pub fn as_slice(&self) -> &[String] {
-        match self {
-            Self::One(one) => std::slice::from_ref(one),
-            Self::Many(many) => many,
-        }
-    }
+    pub when: Conditions,
+    pub unless: Conditions,
+    pub each: Option<Each>,
+    pub extract: Extract,
+    pub template: bool,
+    pub subgraph: Option<String>,
+    pub before: OneOrMany<String>,
+    pub after: OneOrMany<String>,
+    pub replace: bool,
 }
 
 /// The rows that a node's `Window` parameters see.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Window {
+    pub rows: Option<Binding>,
+    pub duration: Option<Binding>,
+    pub lag: Option<Binding>,
+    pub min: Option<Binding>,
+    pub order: Option<Binding>,
+    /// A promise that each key's rows already ascend in `order`, which lets them stream.
+    pub sorted: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Window {
-    /// This row and up to `rows - 1` before it.
-    pub rows: NonZeroU32,
+pub struct Retry {
+    /// The first one included.
+    pub attempts: NonZeroU32,
+    /// Before the second attempt. It doubles each time.
+    pub delay: Option<String>,
 }
 
-/// A promise that a returned column or table has one row for each row of an input.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "write `per_row` or `per_row = parameter`")]
-pub enum PerRow {
-    Promised(bool),
-    Of(String),
-}
-
-impl Default for PerRow {
-    fn default() -> Self {
-        Self::Promised(false)
-    }
+/// Modules or subgraphs under a namespace.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mount {
+    pub of: OneOrMany<String>,
+    pub bind: Bindings,
+    pub config: Map<String, Value>,
+    /// A config key. There is one mount for each of its entries.
+    pub each: Option<String>,
+    pub when: Conditions,
+    pub unless: Conditions,
+    pub tag: BTreeMap<String, Tag>,
+    pub nodes: IndexMap<String, Attributes>,
+    pub mount: IndexMap<String, Mount>,
 }
 
 /// Other top-level keys are advisory: a host that does not know one ignores it.
@@ -105,13 +125,20 @@ impl Attributes {
         Ok(serde_json::from_value::<Option<Self>>(required)?.unwrap_or_default())
     }
 
-    /// The parameters that these attributes speak of.
-    pub fn parameters(&self) -> impl Iterator<Item = &str> {
-        let per_row = match &self.per_row {
-            PerRow::Of(parameter) => Some(parameter),
-            PerRow::Promised(_) => None,
-        };
-        self.default.keys().chain(self.over.keys()).chain(per_row).map(String::as_str)
+    /// How many of the attributes that stand in for a function it has.
+    pub fn bodies(&self) -> usize {
+        let (used, input, mount) = (self.r#use.is_some(), self.input.is_some(), self.mount.is_some());
+        [used, input, mount, self.alias.is_some(), self.assemble.is_some()].map(usize::from).iter().sum()
+    }
+
+    /// What its attributes read, as against its parameters.
+    pub fn reads(&mut self) -> impl Iterator<Item = &mut Binding> {
+        let window = self.window.as_deref_mut().into_iter().flat_map(|window| {
+            [&mut window.rows, &mut window.duration, &mut window.lag, &mut window.min, &mut window.order]
+        });
+        let checks = self.check.iter_mut().map(|check| &mut check.holds);
+        let own = [&mut self.alias, &mut self.assemble, &mut self.by, &mut self.r#where];
+        own.into_iter().chain(window).chain(checks).flatten()
     }
 }
 

@@ -12,7 +12,7 @@ pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStrea
     let signature = &function.sig;
     let returned = returned(signature)?;
     let (names, types): (Vec<_>, Vec<_>) = signature.inputs.iter().map(parameter).collect::<Result<_>>()?;
-    let attributes::NodeAttributes { document, columns } = attributes::parse(attributes, &names)?;
+    let attributes::NodeAttributes { document, columns } = attributes::parse(attributes, Some(&names))?;
 
     let views = types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as __wadi::Parameter>::VIEW));
     let returns = quote_spanned!(returned.span()=> <#returned as __wadi::Output>::RETURNS);
@@ -21,7 +21,7 @@ pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStrea
 
     let ident = &signature.ident;
     let name = ident.unraw().to_string();
-    let doc = doc(function);
+    let doc = doc(&function.attrs);
     let location = quote_spanned!(ident.span()=> concat!(file!(), ":", line!()));
     let call = format_ident!("call", span = Span::mixed_site());
     let arguments: Vec<_> =
@@ -92,8 +92,8 @@ fn without_lifetimes(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(erase).collect()
 }
 
-fn doc(function: &ItemFn) -> String {
-    let lines = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
+pub fn doc(attributes: &[syn::Attribute]) -> String {
+    let lines = attributes.iter().filter_map(|attribute| match &attribute.meta {
         Meta::NameValue(entry) if entry.path.is_ident("doc") => match &entry.value {
             Expr::Lit(syn::ExprLit { lit: Lit::Str(line), .. }) => Some(line.value()),
             _ => None,

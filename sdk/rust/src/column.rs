@@ -116,7 +116,7 @@ impl<T: Encode> Output for Column<T> {
     }
 }
 
-/// This row and those just before it, oldest first. The first rows of a column have short windows.
+/// This row and those just before it, oldest first, as the `window` attribute sets out. The first rows of a column have short windows.
 ///
 /// Nulls are left out, unless `T` is an `Option`. If that leaves nothing, the node's result is null.
 /// NaN is a value: it makes the sum, mean, minimum and maximum NaN.

@@ -22,6 +22,19 @@ pub struct Function {
 
 inventory::collect!(Function);
 
+impl Function {
+    /// An entry whose attributes say all that it is.
+    pub const fn declaration(
+        name: &'static str,
+        doc: &'static str,
+        location: &'static str,
+        attributes: &'static str,
+    ) -> Self {
+        let call = |_: Call<'_>| unreachable!("the host does not call a declaration");
+        Self { name, doc, location, parameters: &[], returns: Returns::Table, columns: &[], attributes, call }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum View {
     Value(Type),
@@ -38,7 +51,7 @@ impl View {
         match self {
             Self::Value(ty) | Self::Column(ty) => ty,
             Self::Window(element) => Type::Window(element),
-            Self::Folded(_) => Type::Bytes,
+            Self::Folded(_) => Type::Window(&Type::Bytes),
             Self::Batch | Self::Table => Type::Table,
         }
     }

@@ -39,7 +39,7 @@ pub use fold::{Count, Fold, Folded, Max, Min, Moments, Sum};
 pub use scan::Scan;
 pub use table::{AllRows, Batch, Rows, SomeRows, Table};
 pub use value::{Date, DateTime, Decimal, Duration, Opaque, Record, Timestamp};
-pub use wadi_macros::{Opaque, Record, node};
+pub use wadi_macros::{Opaque, Record, declare, node};
 pub use {arrow_array, arrow_schema, chrono, log};
 
 /// Any error. `?` converts into it, and so does `"text".into()`.
@@ -51,7 +51,7 @@ pub mod prelude {
 
     pub use crate::{
         Batch, Column, Count, Date, DateTime, Decimal, Duration, Fold, Folded, Max, Min, Moments, Opaque,
-        Record, Result, Scan, Sum, Table, Timestamp, Window, log, node,
+        Record, Result, Scan, Sum, Table, Timestamp, Window, declare, log, node,
     };
 }
 

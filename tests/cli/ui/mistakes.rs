@@ -30,9 +30,20 @@ fn pattern((a, b): (f64, f64)) -> f64 { a + b }
              //^ unknown attribute `windw`
 fn misspelt(x: Window<f64>) -> f64 { x.sum() }
 
-#[node(window(rows = 0))]
-     //^ expected a nonzero u32
-fn empty(x: Window<f64>) -> f64 { x.sum() }
+#[node(window(days = 3))]
+     //^ unknown attribute `days`
+fn daily(x: Window<f64>) -> f64 { x.sum() }
+
+#[node(window(rows = length), each(a(length = 2), b(lenght = 3)))]
+                            //^ this function has no parameter `lenght`
+fn rolling(x: Window<f64>) -> f64 { x.sum() }
+
+#[node(assemble = [a, b])]
+     //^ `assemble` takes the place of a function
+fn table(x: f64) -> f64 { x }
+
+declare! { empty(tag(a)) }
+         //^ give one of `use`
 
 #[node(default(y = 1))]
      //^ this function has no parameter `y`

@@ -1,8 +1,6 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
-use wadi::data::local::Replacement;
 use wadi::{Builder, Error, ErrorKind, ModuleSource, Result};
 
 use crate::args::BuildArgs;
@@ -37,14 +35,10 @@ pub fn build(args: &BuildArgs, terminal: &Terminal) -> Result<()> {
         .map_err(|error| error.context(format!("cannot build {}", folder.display())))?;
         // Loading it now refuses a module that could never run, and fills the compile cache.
         let driver = Builder::new().module(&name, ModuleSource::Bytes(component.clone())).build()?;
-        driver.graph().validate()?;
+        driver.graph().validate_functions()?;
         let output =
             args.output.clone().unwrap_or_else(|| project.root().join("build").join(format!("{name}.wasm")));
-        let write = || {
-            Replacement::new(&output)
-                .and_then(|file| file.file().write_all(&component).and_then(|()| file.commit()))
-        };
-        write().map_err(Error::wrap(ErrorKind::Io, format!("cannot write {}", output.display())))?;
+        super::write_file(&output, &component)?;
         terminal.say(&format!("built {} ({})", output.display(), HumanBytes(component.len() as u64)));
     }
     Ok(())

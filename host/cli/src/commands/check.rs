@@ -3,16 +3,15 @@ use std::sync::Arc;
 
 use wadi::Result;
 use wadi::engine::Collect;
-use wadi::graph::plan::Source;
 
-use crate::args::CheckArgs;
+use crate::args::{CheckArgs, ListFormat};
 use crate::print::{count, to_stdout};
 use crate::terminal::{Terminal, inert};
 
 pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
     let (project, driver) = args.request.graph.load(terminal)?;
-    let outputs = args.request.outputs(&project);
-    if outputs.is_empty() && args.request.to.is_empty() {
+    let outputs = args.request.outputs(&project, &driver)?;
+    if outputs.is_empty() && args.request.to.is_empty() && args.format == ListFormat::Table {
         driver.graph().validate()?;
         let nodes = count(driver.graph().nodes().len() as u64, "node");
         return to_stdout(|out| writeln!(out, "ok: {nodes} fit together; name outputs to check a run"));
@@ -20,16 +19,23 @@ pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
     let request = args.request.request(&project, &outputs)?;
     let request = outputs
         .iter()
+        .filter(|output| !args.request.writes(output))
         .fold(request, |request, output| request.to_sink([output], Arc::new(Collect::default())));
     let checked = driver.check(&request)?;
     let plan = checked.plan();
+    if args.format == ListFormat::Json {
+        return to_stdout(|out| writeln!(out, "{:#}", driver.graph().plan_as_json(plan)));
+    }
     let computed = plan.nodes.iter().filter(|&&id| !driver.graph().nodes()[id].is_input()).count();
-    let passes = plan.passes.iter().filter(|pass| !matches!(pass.source, Source::Once)).count();
+    let passes = plan.passes.iter().filter(|pass| pass.reads_rows()).count();
     let mut report = format!(
         "ok: {}, in {} over the rows\n",
         count(computed as u64, "node"),
         count(passes as u64, "pass")
     );
+    if !plan.checks.is_empty() {
+        _ = writeln!(report, "checked as the rows flow: {}", count(plan.checks.len() as u64, "rule"));
+    }
     plan.deferred_checks.iter().for_each(|check| _ = writeln!(report, "checked later: {check}"));
     to_stdout(|out| out.write_all(inert(&report, true).as_bytes()))
 }

@@ -2,16 +2,24 @@
 
 mod build;
 mod check;
+mod diff;
+mod graph;
 mod ls;
 mod run;
+mod test;
 
+use std::io::Write;
 use std::path::Path;
 
 pub use build::build;
 pub use check::check;
+pub use diff::diff;
+pub use graph::graph;
 pub use ls::ls;
 pub use run::run;
-use wadi::{Driver, Error, ErrorKind, Literal, Project, Request, Result, split_place};
+pub use test::test;
+use wadi::data::local::Replacement;
+use wadi::{Builder, Driver, Error, ErrorKind, Literal, Project, Request, Result, split_place};
 
 use crate::args::{GraphArgs, RequestArgs};
 use crate::terminal::Terminal;
@@ -20,6 +28,13 @@ pub fn new(folder: &Path, terminal: &Terminal) -> Result<()> {
     wadi::new_project(folder)?;
     terminal.say(&format!("created {0}; next: wadi run -C {0}", folder.display()));
     Ok(())
+}
+
+/// Replaces the file whole, or not at all.
+fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
+    let written =
+        Replacement::new(path).and_then(|file| file.file().write_all(contents).and_then(|()| file.commit()));
+    written.map_err(Error::wrap(ErrorKind::Io, format!("cannot write {}", path.display())))
 }
 
 /// Without a wadi.toml, flags may say all that one would.
@@ -40,27 +55,35 @@ fn project(profile: Option<&str>, is_needed: bool) -> Result<Project> {
 impl GraphArgs {
     fn load(&self, terminal: &Terminal) -> Result<(Project, Driver)> {
         let project = project(self.profile.as_deref(), self.modules.is_empty())?;
-        let observer = terminal.clone();
-        let builder = project.builder().on_build(move |event| observer.on_build(event));
-        let builder =
-            self.modules.iter().fold(builder, |builder, (slot, source)| builder.module(slot, source));
-        let builder = self
-            .config
-            .iter()
-            .fold(builder, |builder, (key, text)| builder.config(key, Literal::Text(text.clone())));
-        let driver = builder.build()?;
+        let driver = self.adjust(project.builder(), terminal).build()?;
         terminal.clear();
         Ok((project, driver))
+    }
+
+    fn adjust(&self, builder: Builder, terminal: &Terminal) -> Builder {
+        let observer = terminal.clone();
+        let builder = builder.on_build(move |event| observer.on_build(event));
+        let builder =
+            self.modules.iter().fold(builder, |builder, (slot, source)| builder.module(slot, source));
+        self.config
+            .iter()
+            .fold(builder, |builder, (key, text)| builder.config(key, Literal::Text(text.clone())))
     }
 }
 
 impl RequestArgs {
     /// The nodes that are asked for, other than by `--to NODE=URL`.
-    fn outputs(&self, project: &Project) -> Vec<String> {
+    fn outputs(&self, project: &Project, driver: &Driver) -> Result<Vec<String>> {
         let only_named = !self.to.is_empty() && self.to.iter().all(|place| split_place(place).0.is_some());
-        let outputs = if self.nodes.is_empty() && !only_named { project.outputs() } else { &self.nodes };
+        let is_bare = self.nodes.is_empty() && self.tags.is_empty() && !only_named;
+        let mut outputs = if is_bare { project.outputs() } else { &self.nodes }.to_vec();
+        if !self.tags.is_empty() {
+            let graph = driver.graph();
+            outputs.extend(graph.outputs_tagged(&self.tags).map_err(|error| error.and(graph.validate()))?);
+        }
         let mut seen = std::collections::HashSet::new();
-        outputs.iter().filter(|name| seen.insert(*name)).cloned().collect()
+        outputs.retain(|name| seen.insert(name.clone()));
+        Ok(outputs)
     }
 
     /// Whether some `--to` writes this output.

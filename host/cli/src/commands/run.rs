@@ -1,5 +1,5 @@
 use indicatif::HumanBytes;
-use wadi::{Monitor, Result};
+use wadi::{Error, Monitor, Outputs, Result};
 
 use crate::args::{Format, RunArgs};
 use crate::print::{Printer, count};
@@ -7,14 +7,15 @@ use crate::terminal::Terminal;
 
 pub fn run(args: &RunArgs, terminal: &Terminal) -> Result<()> {
     let (project, driver) = args.request.graph.load(terminal)?;
-    let mut outputs = args.request.outputs(&project);
-    let request = args.request.request(&project, &outputs)?.monitor(monitor(terminal));
+    let mut outputs = args.request.outputs(&project, &driver)?;
+    let request =
+        args.request.request(&project, &outputs)?.monitor(monitor(terminal)).keep_going(args.keep_going);
     let request = args.threads.into_iter().fold(request, wadi::Request::threads);
     outputs.retain(|output| args.format.is_some() || !args.request.writes(output));
 
     let (printer, request) =
         Printer::attach(args.format.unwrap_or(Format::Table), outputs, &driver, request)?;
-    let written = driver.execute(&request)?.written;
+    let Outputs { written, failures, finished, .. } = driver.execute(&request)?;
     terminal.clear();
     for file in written {
         terminal.say(&format!(
@@ -24,7 +25,7 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Result<()> {
             HumanBytes(file.bytes)
         ));
     }
-    printer.print()
+    printer.print(&finished).and(Error::all(failures))
 }
 
 /// The first Ctrl-C lets the run remove its unfinished files. A second one does not wait.

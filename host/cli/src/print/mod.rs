@@ -85,11 +85,7 @@ impl Printer {
                 request = request.to_sink([&output], preview.clone());
                 previews.push((output, target, preview));
             } else {
-                let value = match target.row_set {
-                    _ if target.has_table => JsonValue::Table,
-                    Some(_) => JsonValue::Column,
-                    None => JsonValue::Scalar,
-                };
+                let value = JsonValue::of(&target);
                 let spool = Spool::default();
                 let sink: Arc<dyn Writer> = Arc::new(JsonWriter::new(Box::new(spool.clone()), value));
                 request = request.to_sink([&output], sink.clone());
@@ -99,7 +95,17 @@ impl Printer {
         Ok((if format == Format::Table { Self::Table(previews) } else { Self::Json(values) }, request))
     }
 
-    pub fn print(self) -> Result<()> {
+    /// `finished` has a flag for each of the request's targets, of which this printer's are the last.
+    pub fn print(mut self, finished: &[bool]) -> Result<()> {
+        fn keep<T>(all: &mut Vec<T>, finished: &[bool]) {
+            let mut flags = finished[finished.len() - all.len()..].iter();
+            all.retain(|_| flags.next() == Some(&true));
+        }
+        match &mut self {
+            Self::Table(previews) => keep(previews, finished),
+            Self::Json(values) => keep(values, finished),
+            Self::Csv(sink) => _ = sink.take_if(|_| finished.last() == Some(&false)),
+        }
         match self {
             Self::Table(previews) => to_stdout(|out| out.write_all(preview::render(&previews).as_bytes())),
             Self::Csv(None) => Ok(()),
@@ -109,11 +115,12 @@ impl Printer {
             Self::Json(values) => {
                 values.iter().try_for_each(|(_, sink, _)| sink.finish())?;
                 to_stdout(|out| {
+                    write!(out, "{{")?;
                     for (position, (name, _, spool)) in values.iter().enumerate() {
                         write!(
                             out,
                             "{}{}:",
-                            if position == 0 { "{" } else { "," },
+                            if position == 0 { "" } else { "," },
                             serde_json::Value::from(name.as_str())
                         )?;
                         spool.copy_to(out)?;

@@ -9,6 +9,7 @@ use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncode
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
 use wadi_engine::{Append, Sink, arrow_error, is_opaque, table_array};
 use wadi_graph::Result;
+use wadi_graph::plan::Target;
 
 use super::{Output, Writer, io_error, lock};
 
@@ -20,6 +21,17 @@ pub enum JsonValue {
     Column,
     /// An array with an object for each row.
     Table,
+}
+
+impl JsonValue {
+    /// The form of a target of one output.
+    pub fn of(target: &Target) -> Self {
+        match target.row_set {
+            _ if target.has_table => Self::Table,
+            Some(_) => Self::Column,
+            None => Self::Scalar,
+        }
+    }
 }
 
 pub struct JsonWriter {
@@ -34,29 +46,42 @@ impl JsonWriter {
     }
 }
 
-impl Sink for JsonWriter {
-    fn encode(&self, batches: Vec<RecordBatch>) -> Result<Append<'_>> {
-        let mut json = Vec::new();
-        for batch in batches {
-            let (field, array) = match self.value {
-                JsonValue::Table => (
-                    Arc::new(Field::new_struct("", batch.schema().fields().clone(), false)),
-                    table_array(batch),
-                ),
-                JsonValue::Scalar | JsonValue::Column => {
-                    (batch.schema().fields()[0].clone(), batch.column(0).clone())
-                }
-            };
-            let (mut encoder, nulls) = (encoder(&field, &array)?, array.logical_nulls());
-            for row in 0..array.len() {
-                json.push(b',');
-                if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                    json.extend(b"null")
-                } else {
-                    encoder.encode(row, &mut json)
-                }
+/// Each row, after a comma.
+fn rows(batches: Vec<RecordBatch>, form: JsonValue) -> Result<Vec<u8>> {
+    let mut json = Vec::new();
+    for batch in batches {
+        let (field, array) = match form {
+            JsonValue::Table => {
+                (Arc::new(Field::new_struct("", batch.schema().fields().clone(), false)), table_array(batch))
+            }
+            JsonValue::Scalar | JsonValue::Column => {
+                (batch.schema().fields()[0].clone(), batch.column(0).clone())
+            }
+        };
+        let (mut encoder, nulls) = (encoder(&field, &array)?, array.logical_nulls());
+        for row in 0..array.len() {
+            json.push(b',');
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                json.extend(b"null")
+            } else {
+                encoder.encode(row, &mut json)
             }
         }
+    }
+    Ok(json)
+}
+
+/// The value that a [`JsonWriter`] would write.
+pub fn to_json(batches: Vec<RecordBatch>, form: JsonValue) -> Result<serde_json::Value> {
+    let rows = rows(batches, form)?;
+    let rows = rows.get(1..).unwrap_or_default();
+    let (open, close): (&[u8], &[u8]) = if form == JsonValue::Scalar { (b"", b"") } else { (b"[", b"]") };
+    serde_json::from_slice(&[open, rows, close].concat()).map_err(arrow_error)
+}
+
+impl Sink for JsonWriter {
+    fn encode(&self, batches: Vec<RecordBatch>) -> Result<Append<'_>> {
+        let json = rows(batches, self.value)?;
         Ok(Box::new(move || {
             let (output, has_row) = &mut *lock(&self.output);
             let Some((comma, rows)) = json.split_first() else { return Ok(()) };

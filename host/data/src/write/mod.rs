@@ -9,7 +9,7 @@ mod text;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard};
 
-pub use json::{JsonValue, JsonWriter};
+pub use json::{JsonValue, JsonWriter, to_json};
 pub use text::CellFormatter;
 use wadi_engine::Sink;
 use wadi_graph::{Error, ErrorKind, Result};

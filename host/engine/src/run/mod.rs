@@ -4,10 +4,11 @@
 //! morsels at once, and an *ordered* step takes them one at a time, in row order. Only a few morsels are
 //! under way, which is what bounds memory.
 
-mod frame;
-mod host;
 mod morsel;
+mod operate;
 mod pass;
+mod read;
+mod report;
 mod stage;
 
 use std::collections::BTreeMap;
@@ -17,7 +18,8 @@ use std::sync::Arc;
 pub use morsel::Cutting;
 use morsel::Morsel;
 use pass::ActivePass;
-use wadi_graph::plan::{Pass, Plan, Source};
+pub use report::Report;
+use wadi_graph::plan::{Pass, Plan};
 use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::bind::OpenTable;
@@ -48,6 +50,7 @@ pub struct Run<'a> {
     flow: Flow<'a>,
     /// The failure of the earliest morsel, so that the thread count does not choose the message.
     failure: Option<(usize, Error)>,
+    report: Report,
 }
 
 /// Where the current pass's morsels are.
@@ -92,8 +95,18 @@ impl<'a> Run<'a> {
         let mut held: Vec<_> = bindings.values.into_iter().map(Some).collect();
         held.resize(plan.held, None);
         let (tables, flow) = (bindings.tables, Flow::default());
-        let mut run =
-            Self { environment, plan, held, tables, passes_started: 0, pass: None, flow, failure: None };
+        let report = Report { failed_targets: vec![false; plan.targets.len()], ..Report::default() };
+        let mut run = Self {
+            environment,
+            plan,
+            held,
+            tables,
+            passes_started: 0,
+            pass: None,
+            flow,
+            failure: None,
+            report,
+        };
         run.start_pass().map(|()| run)
     }
 
@@ -146,8 +159,10 @@ impl<'a> Run<'a> {
         if self.flow.running == 0 && !self.has_task() {
             self.pass = None;
             if self.failure.is_none() {
-                pass.finish(&mut self.held, &mut self.tables);
-                self.failure = self.start_pass().err().map(|error| (0, error));
+                pass.finish(&mut self.held, &mut self.tables, &mut self.report);
+                let ending = self.report.failures.iter().filter(|_| !self.plan.keep_going).cloned();
+                self.failure =
+                    Error::all(ending).and_then(|()| self.start_pass()).err().map(|error| (0, error));
             }
         }
     }
@@ -170,10 +185,9 @@ impl<'a> Run<'a> {
 
     fn report_progress(&mut self, morsel: &Morsel<'_>) {
         let pass = &self.plan.passes[self.passes_started - 1];
-        if !matches!(pass.source, Source::Once) {
+        if pass.reads_rows() {
             self.flow.rows_done += morsel.row_sets[0].rows() as u64;
-            let reads_rows =
-                |passes: &[Pass]| passes.iter().filter(|pass| !matches!(pass.source, Source::Once)).count();
+            let reads_rows = |passes: &[Pass]| passes.iter().filter(|pass| pass.reads_rows()).count();
             let (pass_number, passes) =
                 (reads_rows(&self.plan.passes[..self.passes_started]), reads_rows(&self.plan.passes));
             let (source, rows, fraction) = (pass.label.as_str(), self.flow.rows_done, morsel.fraction);
@@ -192,7 +206,7 @@ impl<'a> Run<'a> {
     }
 
     /// The outcome, once it is over.
-    pub fn finish(self) -> Result<()> {
-        self.failure.map_or(Ok(()), |(_, error)| Err(error))
+    pub fn finish(self) -> Result<Report> {
+        self.failure.map_or(Ok(self.report), |(_, error)| Err(error))
     }
 }

@@ -25,6 +25,18 @@ impl Default for Cutting {
 }
 
 impl Cutting {
+    /// Each of a fan-out's items is a morsel, with a timeout of its own, until there are so many that
+    /// they must be light.
+    pub(super) fn for_items(items: usize, usual: Self) -> Self {
+        const MORSELS: usize = 1024;
+        let rows = NonZeroUsize::new(items.div_ceil(MORSELS)).unwrap_or(NonZeroUsize::MIN);
+        if rows < usual.batch_rows {
+            Self { batch_rows: rows, morsel_batches: NonZeroUsize::MIN }
+        } else {
+            usual
+        }
+    }
+
     /// The first morsels are 1/16, 1/16, 1/8, 1/4 and 1/2 of the full size, so that a small input with
     /// slow nodes still reaches several cores.
     pub(super) fn morsel_rows(&self, index: usize) -> usize {

@@ -9,6 +9,7 @@ use wadi_graph::{Error, ErrorKind, Graph, Result};
 
 use super::morsel::Rows;
 use crate::ipc::{self, Expected, Pieces};
+use crate::kernels::views::compact;
 use crate::prepared::PreparedStage;
 use crate::{Fault, FaultRow, Instance, Monitor, table_array};
 
@@ -74,7 +75,7 @@ impl StageCall<'_> {
             let arrays: Vec<_> =
                 self.stage.streams[position].slots.iter().map(|&slot| pick(&self.slots[slot])).collect();
             match &self.ready.encoders[position] {
-                Some(encoder) => encoder.encode(arrays),
+                Some(encoder) => encoder.encode(arrays.into_iter().map(compact).collect::<Result<_>>()?),
                 None => ipc::encode_table(&arrays[0]),
             }
         };

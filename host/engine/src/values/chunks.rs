@@ -1,7 +1,9 @@
 //! A column in pieces.
 
 use arrow_array::ArrayRef;
-use wadi_graph::{Error, ErrorKind, Result};
+use wadi_graph::Result;
+
+use crate::kernels::too_large;
 
 /// One or more arrays of one type, end to end.
 #[derive(Debug)]
@@ -60,6 +62,5 @@ pub(crate) fn concat(arrays: &[ArrayRef]) -> Result<ArrayRef> {
         return Ok(only.clone());
     }
     let arrays: Vec<_> = arrays.iter().map(AsRef::as_ref).collect();
-    arrow_select::concat::concat(&arrays)
-        .map_err(Error::wrap(ErrorKind::Limit, "these rows do not fit in one array"))
+    arrow_select::concat::concat(&arrays).map_err(too_large)
 }

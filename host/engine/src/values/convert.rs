@@ -95,7 +95,7 @@ pub(crate) fn child(parent: &StructArray, position: usize) -> Result<ArrayRef> {
 }
 
 /// `None` if a value would change. The types are known to convert.
-fn exact(array: &ArrayRef, to: &Type) -> Option<ArrayRef> {
+pub(crate) fn exact(array: &ArrayRef, to: &Type) -> Option<ArrayRef> {
     let array = plain(array).ok()?;
     let target = data_type(to);
     match (array.data_type(), to) {

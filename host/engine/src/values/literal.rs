@@ -39,7 +39,7 @@ fn mismatch(value: &Json, ty: &Type) -> Error {
 
 /// Recursion is bounded by the nesting that serde_json and toml allow.
 fn natural_type(rows: &[&Json]) -> Type {
-    match rows.iter().find(|row| !row.is_null()) {
+    match rows.iter().find(|row| !row.is_null() && row.as_object().is_none_or(|table| !table.is_empty())) {
         Some(Json::Bool(_)) => Type::Bool,
         Some(Json::Number(_)) if rows.iter().any(|row| row.is_f64()) => Type::F64,
         Some(Json::Number(_)) => Type::I64,
@@ -66,6 +66,10 @@ fn members<'a>(rows: &[&'a Json], name: &str) -> Vec<&'a Json> {
 }
 
 fn array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
+    // TOML has no null, so `{}` stands for it.
+    let is_null =
+        |row: &Json| !matches!(ty, Type::Opaque(_)) && row.as_object().is_some_and(|table| table.is_empty());
+    let rows = &rows.iter().map(|&row| if is_null(row) { &Json::Null } else { row }).collect::<Vec<_>>()[..];
     let has_shape = |row: &Json| match (row, ty) {
         (Json::Null, _)
         | (_, Type::Opaque(_))

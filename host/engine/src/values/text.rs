@@ -68,7 +68,7 @@ pub fn parse_texts<'a>(
             each::<TimestampMicrosecondType>(texts, ty, |text| iso_time(text).filter(|_| has_zone(text)))
         }
         Type::Duration => each::<DurationMicrosecondType>(texts, ty, duration),
-        Type::List(_) | Type::Record(_) | Type::Opaque(_) | Type::Window(_) | Type::Table => {
+        Type::List(_) | Type::Record(_) | Type::Opaque(_) | Type::Window(_) | Type::Table | Type::Any => {
             let rows = texts.len();
             match texts.into_iter().position(|text| text.is_some()) {
                 Some(row) => Err(Unparsed(row)),
@@ -139,7 +139,7 @@ fn micros(time: NaiveDateTime) -> Option<i64> {
     time.nanosecond().is_multiple_of(1000).then(|| time.and_utc().timestamp_micros())
 }
 
-/// Seconds, alone or as ISO 8601 spells them: `90` or `PT90S`.
+/// Seconds, alone or as ISO 8601 spells them, or a number and a unit: `90`, `PT90S` or `1m 30s`.
 fn duration(text: &str) -> Option<i64> {
     let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let seconds = if text == "P0D" {
@@ -147,7 +147,10 @@ fn duration(text: &str) -> Option<i64> {
     } else {
         text.strip_prefix("PT").and_then(|rest| rest.strip_suffix('S')).unwrap_or(text)
     };
-    (sign * decimal(seconds, 6)?).try_into().ok()
+    let with_units =
+        || humantime::parse_duration(text).ok().filter(|time| time.subsec_nanos().is_multiple_of(1000));
+    let micros = decimal(seconds, 6).or_else(|| with_units()?.as_micros().try_into().ok())?;
+    (sign * micros).try_into().ok()
 }
 
 impl TextFormat {
@@ -234,6 +237,7 @@ mod tests {
             ("2024-01-31T10:00:00", Type::Timestamp, None),
             ("2024-01-31T10:00:00Z", Type::DateTime, None),
             ("2024-01-31 10:00:00.000000001", Type::DateTime, None),
+            ("7d", Type::Duration, Some("PT604800S")),
             ("-PT1.5S", Type::Duration, Some("-PT1.5S")),
         ] {
             assert_eq!(read(text, &ty, &TextFormat::default()).as_deref(), expected, "{text} as {ty}");

@@ -36,7 +36,29 @@ pub fn data_type(ty: &Type) -> DataType {
             DataType::Struct(fields.iter().map(|each| field(&each.name, &each.ty)).collect())
         }
         Type::Table => DataType::Struct(Default::default()),
+        Type::Any => DataType::Null,
     }
+}
+
+/// The plain type that holds values of any encoding of numbers, text or times.
+pub(crate) fn nearest_type(found: &DataType) -> Option<Type> {
+    Some(match plain_encoding(found) {
+        DataType::Boolean => Type::Bool,
+        DataType::UInt64 => Type::U64,
+        integer if integer.is_integer() => Type::I64,
+        DataType::Float16 | DataType::Float32 => Type::F32,
+        DataType::Float64 => Type::F64,
+        DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale) => {
+            Type::Decimal(scale.try_into().ok()?)
+        }
+        DataType::Utf8 => Type::String,
+        DataType::Binary | DataType::FixedSizeBinary(_) => Type::Bytes,
+        DataType::Date32 | DataType::Date64 => Type::Date,
+        DataType::Timestamp(_, None) => Type::DateTime,
+        DataType::Timestamp(_, Some(_)) => Type::Timestamp,
+        DataType::Duration(_) => Type::Duration,
+        _ => return None,
+    })
 }
 
 pub(crate) fn field(name: &str, ty: &Type) -> Field {

@@ -1,66 +1,129 @@
 //! Lowers a call of a module's function.
 
+use super::read::{Named, PAIRING_HINT};
 use super::rows::Origin;
-use super::values::{Derived, Extent, Op, StepOp, ValueId, Yields};
+use super::values::{Extent, Op, StepOp, ValueId, Yields};
 use super::{Lowered, Lowering};
 use crate::descriptor::{Returns, View};
-use crate::plan::{Action, HostOp, Scan, ScanOrigin};
-use crate::{Call, Error, ErrorKind, NodeId, Type};
+use crate::plan::{Action, Scan, ScanOrigin};
+use crate::{Call, Error, ErrorKind, NodeId, Setting, Type};
 
-const JOIN_HINT: &str = "rows pair up only within one file, query or table, even at equal length; a node that \
-                         keeps its input's rows says so with `#[node(per_row)]`";
+/// All that one call reads.
+pub(super) struct Operands<'a> {
+    pub call: &'a Call,
+    pub step: StepOp,
+    pub label: String,
+    pub arguments: Vec<Vec<Named<'a>>>,
+    pub window: Vec<(Setting, Named<'a>)>,
+    pub keys: Vec<Named<'a>>,
+    pub mask: Option<Named<'a>>,
+}
 
-impl Lowering<'_> {
-    pub(super) fn call(&mut self, id: NodeId, call: &Call) -> Lowered {
+impl<'a> Operands<'a> {
+    /// The columns of each `Folded` parameter.
+    pub fn folded(&self) -> impl Iterator<Item = &Vec<Named<'a>>> {
+        let views = self.call.arguments.iter().map(|argument| &argument.view);
+        views
+            .zip(&self.arguments)
+            .filter(|(view, _)| matches!(view, View::Folded { .. }))
+            .map(|(_, columns)| columns)
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn call(&mut self, id: NodeId, call: &'a Call) -> Lowered {
         let node = &self.graph.nodes[id];
-        let read: Vec<_> =
-            (0..node.dependencies.len()).map(|position| self.dependency(id, position)).collect();
-        let read = read.into_iter().collect::<Lowered<Vec<_>>>()?;
-        self.check_extents(id, call, &read)?;
-        let streaming = call.arguments.iter().filter(|argument| argument.view.streams());
-        let extent = self.shared_extent(id, streaming.map(|argument| argument.dependencies.start), &read)?;
-        let arguments = (0..call.arguments.len()).map(|parameter| self.argument(id, call, parameter, &read));
-        let arguments = arguments.collect::<Lowered<Vec<_>>>()?;
+        let operands = self.operands(id, call)?;
+        self.check_extents(id, &operands)?;
+        let is_column = |(argument, read): (&crate::Argument, &Vec<Named<'_>>)| {
+            argument.view.streams() && self.values[read[0].1].extent != Extent::Scalar
+        };
+        let runs_for_each_key = !call.arguments.iter().zip(&operands.arguments).any(is_column);
 
-        let label = format!("`{}`", node.name);
-        let step = |yields| Op::Step(StepOp { yields, ..self.step(id, call, Action::Call, 0) });
+        let (mut arguments, mut landing) = (Vec::new(), None);
+        for (parameter, (argument, read)) in call.arguments.iter().zip(&operands.arguments).enumerate() {
+            let value = match &argument.view {
+                View::Column(_) | View::Table => self.values.gather(read[0].1, node.module),
+                View::Window(element) => self.frame(&operands, read[0], element)?,
+                View::Folded { accumulator, .. } => match self.fold(&operands, parameter, *accumulator)? {
+                    (states, Some(groups)) if runs_for_each_key => {
+                        landing = Some(groups);
+                        let states = self.group_rows(states, groups);
+                        self.view(states, None)
+                    }
+                    (state, groups) => self.view(state, groups),
+                },
+                View::Value(_) | View::Batch => read[0].1,
+            };
+            arguments.push((read[0].0, value));
+        }
+        let extent = self.common_extent(&arguments, &operands.label, PAIRING_HINT)?;
+        let arguments = arguments.into_iter().map(|(_, value)| self.spread(value, extent)).collect();
+
+        let (step, label) = (Op::Step(operands.step.clone()), operands.label.clone());
         match &node.returns {
-            Returns::Value(ty) => {
-                Ok(self.values.add(step(Yields::Values), arguments, extent, Some(ty.clone()), label))
+            Returns::Value(_) => {
+                let result = self.values.add(step, arguments, extent, Some(node.defined_type()), label);
+                Ok(landing.map_or(result, |groups| self.land(result, groups)))
             }
             Returns::Deferred(columns) => {
-                let description =
-                    self.values.add(step(Yields::Values), arguments, extent, Some(Type::String), label);
-                let expects = columns.iter().map(|column| (column.name.clone(), Some(column.ty.clone())));
-                self.scans.push(Scan { origin: ScanOrigin::Deferred(id), expects: expects.collect() });
+                let description = self.values.add(step, arguments, extent, Some(Type::String), label);
+                self.scans.push(Scan::new(ScanOrigin::Deferred(id)));
                 self.deferred_checks
                     .push(format!("`{}`: its URL, grant and columns, when it is opened", node.name));
                 let (scan, rows) = (Op::Scan(self.scans.len() - 1), self.row_set(Origin::Node(id)));
                 let table = self.values.after(description, scan, Extent::Rows(rows), Some(Type::Table));
-                Ok(self.values.anchor(table))
+                let table = self.values.anchor(table);
+                Ok(self.promise(table, columns))
             }
-            Returns::Column(_) | Returns::Table(_) => self.call_for_rows(id, call, &read, arguments, extent),
+            Returns::Column(_) | Returns::Table(_) => self.call_for_rows(id, &operands, arguments, extent),
         }
+    }
+
+    fn operands(&mut self, id: NodeId, call: &'a Call) -> Lowered<Operands<'a>> {
+        let node = &self.graph.nodes[id];
+        let arguments: Vec<_> =
+            call.arguments.iter().map(|argument| self.read_all(id, &argument.reads)).collect();
+        let window = self.read_all(id, call.window.iter().map(|(_, read)| read));
+        let (keys, mask) = (self.read_all(id, &call.keys), self.read_all(id, &call.mask));
+        // One value puts every row in one group, and in no order. So a default can make either optional.
+        let has_rows = |(_, value): &Named<'_>| self.values[*value].extent != Extent::Scalar;
+        let window = call.window.iter().map(|(setting, _)| *setting).zip(window?);
+        let module = node.module.expect("a call is in a module");
+        Ok(Operands {
+            call,
+            step: StepOp {
+                node: id,
+                module,
+                action: Action::Call,
+                function: call.function,
+                parameter: 0,
+                yields: Yields::Values,
+            },
+            label: format!("`{}`", node.name),
+            arguments: arguments.into_iter().collect::<Lowered<_>>()?,
+            window: window.filter(|(setting, read)| *setting != Setting::Order || has_rows(read)).collect(),
+            keys: keys?.into_iter().filter(has_rows).collect(),
+            mask: mask?.pop(),
+        })
     }
 
     fn call_for_rows(
         &mut self,
         id: NodeId,
-        call: &Call,
-        read: &[ValueId],
+        operands: &Operands<'_>,
         arguments: Vec<ValueId>,
         extent: Extent,
     ) -> Lowered {
-        let node = &self.graph.nodes[id];
-        let kept = self.shared_extent(id, call.same_rows_as.iter().copied(), read)?.row_set();
-        let rows = kept.unwrap_or_else(|| self.row_set(Origin::Node(id)));
-        let kept_argument = call
-            .arguments
-            .iter()
-            .position(|argument| call.same_rows_as.contains(&argument.dependencies.start));
-        let yields = kept_argument.map_or(Yields::AnyRows, Yields::RowsOf);
-        let step = Op::Step(StepOp { yields, ..self.step(id, call, Action::Call, 0) });
-        let (ty, label) = (Some(node.returns.ty().clone()), format!("`{}`", node.name));
+        let (node, same_rows_as) = (&self.graph.nodes[id], &operands.call.same_rows_as);
+        let kept: Vec<_> = same_rows_as.iter().map(|&argument| operands.arguments[argument][0]).collect();
+        let kept_rows = self.common_extent(&kept, &operands.label, PAIRING_HINT)?;
+        let kept_argument =
+            same_rows_as.iter().zip(&kept).find(|(_, (_, value))| self.values[*value].extent == kept_rows);
+        let yields = kept_argument.map_or(Yields::AnyRows, |(&argument, _)| Yields::RowsOf(argument));
+        let rows = kept_rows.row_set().unwrap_or_else(|| self.row_set(Origin::Node(id)));
+        let step = Op::Step(StepOp { yields, ..operands.step.clone() });
+        let (ty, label) = (Some(node.returns.ty().clone()), operands.label.clone());
         if let Returns::Table(_) = node.returns {
             self.deferred_checks.push(format!("{label}: its columns, when it returns"));
         }
@@ -74,94 +137,36 @@ impl Lowering<'_> {
             let returned = self.values.add(step, arguments, extent, ty.clone(), label);
             self.values.after(returned, settle, Extent::Rows(rows), ty)
         };
-        Ok(if kept.is_some() { result } else { self.values.anchor(result) })
+        Ok(if kept.is_empty() { self.values.anchor(result) } else { result })
     }
 
     /// Refuses a scalar where rows are wanted, and a column where one value is.
-    fn check_extents(&mut self, id: NodeId, call: &Call, read: &[ValueId]) -> Lowered<()> {
+    fn check_extents(&mut self, id: NodeId, operands: &Operands<'_>) -> Lowered<()> {
         let node = &self.graph.nodes[id];
-        for argument in &call.arguments {
-            for position in argument.dependencies.clone() {
-                let name = &node.dependencies[position].name;
-                let is_scalar = self.values[read[position]].extent == Extent::Scalar;
-                let (takes, is, hint) = match argument.view {
-                    View::Value(_) if is_scalar || matches!(node.returns, Returns::Value(_)) => continue,
-                    View::Value(_) => ("one value", "a column", "take it as a `Column`".to_owned()),
-                    _ if !is_scalar => continue,
-                    _ => ("rows", "one value", format!("give a column, such as --input '{name}=[1,2,3]'")),
-                };
-                let message =
-                    format!("{} takes {takes} from `{name}`, but that is {is}", self.graph.describe(node));
-                return self.report(Error::new(ErrorKind::Graph, message).hint(hint));
-            }
+        let views = operands.call.arguments.iter().map(|argument| Some(&argument.view));
+        let arguments = views
+            .zip(&operands.arguments)
+            .flat_map(|(view, reads)| reads.iter().map(move |read| (view, read)));
+        let lengths = operands.window.iter().filter(|(setting, _)| *setting != Setting::Order);
+        for (view, &(name, value)) in arguments.chain(lengths.map(|(_, read)| (None, read))) {
+            let rows = self.values[value].extent.row_set().map(|rows| self.values.row_sets[rows].kind);
+            let (takes, is, hint) = match (view, rows) {
+                (None | Some(View::Value(_)), None) => continue,
+                (Some(View::Value(_)), _) if matches!(node.returns, Returns::Value(_)) => continue,
+                (None, _) => ("one value", "a column", "a window has one length for all rows".to_owned()),
+                (Some(View::Value(_)), Some(crate::plan::RowKind::Items)) => (
+                    "one value",
+                    "a fan-out's items",
+                    "for each item, return a `Vec` of records in place of a table".to_owned(),
+                ),
+                (Some(View::Value(_)), _) => ("one value", "a column", "take it as a `Column`".to_owned()),
+                (_, Some(_)) => continue,
+                _ => ("rows", "one value", format!("give a column, such as --input '{name}=[1,2,3]'")),
+            };
+            let message =
+                format!("{} takes {takes} from `{name}`, but that is {is}", self.graph.describe(node));
+            return self.report(Error::new(ErrorKind::Graph, message).hint(hint));
         }
         Ok(())
-    }
-
-    pub(super) fn shared_extent(
-        &mut self,
-        id: NodeId,
-        positions: impl Iterator<Item = usize>,
-        read: &[ValueId],
-    ) -> Lowered<Extent> {
-        let node = &self.graph.nodes[id];
-        let named: Vec<_> =
-            positions.map(|position| (node.dependencies[position].name.as_str(), read[position])).collect();
-        self.common_extent(&named, &format!("`{}`", node.name), JOIN_HINT)
-    }
-
-    fn argument(&mut self, id: NodeId, call: &Call, parameter: usize, read: &[ValueId]) -> Lowered {
-        let argument = &call.arguments[parameter];
-        let value = read[argument.dependencies.start];
-        Ok(match (&argument.view, &call.window) {
-            (View::Column(_) | View::Table, _) => self.values.gather(value, self.graph.nodes[id].module),
-            (View::Folded { accumulator, .. }, _) => self.fold(id, call, parameter, *accumulator, read)?,
-            (View::Window(ty), Some(window)) => {
-                self.values.once(value, Derived::Framed(window.rows.get()), |values| {
-                    let frame = Op::Host(HostOp::Frame(window.clone(), ty.clone()));
-                    values.after(value, frame, values[value].extent, Some(Type::Window(Box::new(ty.clone()))))
-                })
-            }
-            _ => value,
-        })
-    }
-
-    /// Each morsel leaves a state. One call merges them in order.
-    fn fold(
-        &mut self,
-        id: NodeId,
-        call: &Call,
-        parameter: usize,
-        accumulator: u32,
-        read: &[ValueId],
-    ) -> Lowered {
-        let positions = call.arguments[parameter].dependencies.clone();
-        let extent = self.shared_extent(id, positions.clone(), read)?;
-        let columns = &read[positions];
-        let (update, merge) =
-            (self.step(id, call, Action::Update, parameter), self.step(id, call, Action::Merge, parameter));
-        let label = format!("the fold of `{}`", self.graph.nodes[id].name);
-        let key =
-            Derived::Folded { module: update.module, accumulator, other_columns: columns[1..].to_vec() };
-        Ok(self.values.once(columns[0], key, |values| {
-            let module = Some(update.module);
-            let states = values.add(Op::Step(update), columns.to_vec(), extent, Some(Type::Bytes), label);
-            let states = values.gather(states, module);
-            let list = Some(Type::List(Box::new(Type::Bytes)));
-            let states = values.after(states, Op::Host(HostOp::Listify(Type::Bytes)), Extent::Scalar, list);
-            values.after(states, Op::Step(merge), Extent::Scalar, Some(Type::Bytes))
-        }))
-    }
-
-    fn step(&self, node: NodeId, call: &Call, action: Action, parameter: usize) -> StepOp {
-        let module = self.graph.nodes[node].module.expect("a call is in a module");
-        StepOp {
-            node,
-            module,
-            action,
-            function: call.function,
-            parameter: parameter as u32,
-            yields: Yields::Values,
-        }
     }
 }

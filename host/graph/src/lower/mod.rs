@@ -1,20 +1,23 @@
 //! Finds the nodes that a request needs, and states each as operations on values.
 
 mod call;
+mod checks;
 mod convert;
+mod items;
+mod read;
 mod rows;
 mod supply;
 pub(crate) mod values;
+mod views;
 
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use supply::Supplies;
-use values::{Extent, Op, ValueId, Values};
+use values::{Op, ValueId, Values};
 
-use crate::plan::{Binding, HostOp, Part, Planned, RowSetId, Scan, Target};
-use crate::schedule::{postorder, schedule};
-use crate::suggest::some_of;
+use crate::plan::{Binding, HostOp, Plan, Planned, PlannedCheck, RowSetId, Scan, Target};
+use crate::schedule::{Ends, schedule};
 use crate::{Definition, Error, ErrorKind, Graph, NodeId, Request, Type, did_you_mean};
 
 /// Stands for a value that could not be made. Its cause has been reported, so those that need it are not.
@@ -38,6 +41,9 @@ struct Lowering<'a> {
     /// The inputs that nothing supplies, and the nodes that need them.
     missing: IndexMap<&'a str, Vec<&'a str>>,
     supplied_tables: HashMap<usize, ValueId>,
+    /// By their JSON, so that nodes with equal settings share windows.
+    literals: HashMap<(String, Type), ValueId>,
+    checks: Vec<PlannedCheck>,
     row_sets: HashMap<rows::Origin, RowSetId>,
     deferred_checks: Vec<String>,
     problems: Vec<Error>,
@@ -59,65 +65,59 @@ impl Graph {
             first_readers: HashMap::new(),
             missing: IndexMap::new(),
             supplied_tables: HashMap::new(),
+            literals: HashMap::new(),
+            checks: Vec::new(),
             row_sets: HashMap::new(),
             deferred_checks: Vec::new(),
             problems,
         };
-        let nodes = lowering.needed();
+        let outputs = request.targets.iter().flatten().filter_map(|name| self.by_name.get(name).copied());
+        let is_overridden = |id: NodeId| lowering.supplies.overrides(&self.nodes[id]);
+        let nodes = self.needed(outputs.collect(), is_overridden, !request.skip_checks);
+        let overridden = nodes.iter().copied().filter(|&id| is_overridden(id)).collect();
         for &id in &nodes {
             lowering.computed[id] = lowering.node(id).ok();
         }
         let targets =
             request.targets.iter().enumerate().map(|(position, names)| lowering.target(position, names));
         let (writes, targets): (Vec<_>, _) = targets.flatten().unzip();
+        let checked = lowering.checks(&nodes);
         lowering.report_missing();
 
-        let Lowering { mut values, bindings, scans, deferred_checks, problems, .. } = lowering;
+        let Lowering { mut values, bindings, scans, checks, deferred_checks, problems, .. } = lowering;
+        let keep_going = request.keep_going;
         let plan = Error::all(problems).map(|()| {
             values.tie_to_anchors();
-            let (passes, held) = schedule(&values, &writes, bindings.len());
-            crate::plan::Plan { passes, held, targets, nodes, deferred_checks }
+            let (passes, held) = schedule(&values, &Ends { writes, checked }, bindings.len(), !keep_going);
+            Plan { passes, held, targets, nodes, overridden, checks, deferred_checks, keep_going }
         });
         Planned { bindings, scans, plan }
     }
 }
 
 impl<'a> Lowering<'a> {
-    /// The outputs and what they depend on, dependencies first. An override hides what is upstream.
-    fn needed(&self) -> Vec<NodeId> {
-        let outputs =
-            self.request.targets.iter().flatten().filter_map(|name| self.graph.by_name.get(name).copied());
-        postorder(outputs, |id| {
-            let node = &self.graph.nodes[id];
-            let pruned = self.supplies.named(&node.name).is_some();
-            node.dependencies.iter().filter(move |_| !pruned).map(|dependency| dependency.node)
-        })
-    }
-
     fn node(&mut self, id: NodeId) -> Lowered {
         let node = &self.graph.nodes[id];
-        match &node.definition {
+        let value = match &node.definition {
             // An input has no value until a reader gives it a type.
-            Definition::Input => Err(Reported),
-            _ if self.supplies.named(&node.name).is_some() => self.overridden(id),
-            Definition::Call(call) => self.call(id, call),
-            Definition::Extract { field } => {
-                let parent = self.dependency(id, 0)?;
-                Ok(self.field(parent, field, Some(node.returns.ty())))
+            Definition::Input { .. } => return Err(Reported),
+            _ if self.supplies.overrides(node) => self.overridden(id)?,
+            Definition::Unavailable(error) if self.graph.problems.contains(error) => return Err(Reported),
+            Definition::Unavailable(error) => return self.report(error.clone()),
+            Definition::Call(call) => self.call(id, call)?,
+            Definition::Alias(read) => {
+                let (_, value) = self.read(id, read)?;
+                self.promise(value, node.returns.columns())
             }
-        }
-    }
-
-    /// A node's dependency, as the type that the node takes.
-    fn dependency(&mut self, reader: NodeId, position: usize) -> Lowered {
-        let dependency = &self.graph.nodes[reader].dependencies[position];
-        let producer = &self.graph.nodes[dependency.node];
-        if producer.is_input() {
-            return self.input(reader, dependency);
-        }
-        let value =
-            self.computed[dependency.node].filter(|_| producer.returns.ty().widens_to(&dependency.ty));
-        Ok(self.convert(value.ok_or(Reported)?, &dependency.ty))
+            Definition::Extract { parent, field, fill } => {
+                let (ty, (_, parent)) = (node.defined_type(), self.read(id, parent)?);
+                let fill = fill
+                    .as_ref()
+                    .map(|fill| self.literal(fill, &ty, || format!("the fill of `{}`", node.name)));
+                self.field(parent, field, ty.known(), fill)
+            }
+        };
+        if node.fans_out { self.fan_out(id, value) } else { Ok(value) }
     }
 
     fn output(&mut self, name: &'a str) -> Lowered {
@@ -127,9 +127,7 @@ impl<'a> Lowering<'a> {
         {
             return self.computed[id].ok_or(Reported);
         }
-        // As its readers in this run see it; or else as it is.
-        let ty = self.first_readers.get(name).map(|&(_, ty)| ty);
-        if let Some(value) = self.supplied_input(name, ty) {
+        if let Some(value) = self.input_as_read(name, None) {
             return value;
         }
         if known.is_some() {
@@ -150,42 +148,8 @@ impl<'a> Lowering<'a> {
         let extent = self.values[table].extent;
         let has_table = outputs.iter().any(|&output| self.values[output].ty == Some(Type::Table));
         let write = self.values.after(table, Op::Host(HostOp::Write(position)), extent, None);
-        Ok((write, Target { row_set: extent.row_set(), has_table }))
-    }
-
-    /// Values side by side as a table, with scalars repeated.
-    fn assemble(&mut self, named: &[(&str, ValueId)], what: &str, hint: &str) -> Lowered {
-        let extent = self.common_extent(named, what, hint)?;
-        let parts =
-            named.iter().map(|&(name, value)| Part { name: name.into(), ty: self.values[value].ty.clone() });
-        let op = Op::Host(HostOp::Assemble(parts.collect()));
-        let inputs = named.iter().map(|&(_, value)| self.values.repeat(value, extent)).collect();
-        Ok(self.values.add(
-            op,
-            inputs,
-            extent,
-            Some(Type::Table),
-            some_of(named.iter().map(|(name, _)| name)),
-        ))
-    }
-
-    /// The row set that these values share, unless all are scalars.
-    fn common_extent(&mut self, named: &[(&str, ValueId)], what: &str, hint: &str) -> Lowered<Extent> {
-        let mut columns =
-            named.iter().filter_map(|&(name, value)| Some((name, self.values[value].extent.row_set()?)));
-        let Some((first, rows)) = columns.next() else { return Ok(Extent::Scalar) };
-        let Some((second, other_rows)) = columns.find(|&(_, other)| other != rows) else {
-            return Ok(Extent::Rows(rows));
-        };
-        let has =
-            |name, rows: RowSetId| format!("`{name}` has the rows of {}", self.values.row_sets[rows].label);
-        let message = format!("{what} cannot pair `{first}` with `{second}`: they are on different row sets");
-        self.report(
-            Error::new(ErrorKind::Graph, message)
-                .cause(has(first, rows))
-                .cause(has(second, other_rows))
-                .hint(hint),
-        )
+        let nodes = names.iter().filter_map(|name| self.graph.by_name.get(name).copied()).collect();
+        Ok((write, Target { row_set: extent.row_set(), has_table, nodes }))
     }
 
     fn report<T>(&mut self, error: Error) -> Lowered<T> {

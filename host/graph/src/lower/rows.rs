@@ -1,12 +1,14 @@
-//! Where row sets start, and which one an override inherits.
+//! Where row sets start, which may be paired, and which one an override inherits.
 
 use std::collections::HashMap;
 
-use super::Lowering;
+use super::read::Named;
 use super::supply::Found;
+use super::values::{Extent, ValueId};
+use super::{Lowered, Lowering};
 use crate::plan::RowSetId;
 use crate::schedule::postorder;
-use crate::{NodeId, Role, Shape};
+use crate::{Error, ErrorKind, NodeId, Role, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Origin {
@@ -15,12 +17,15 @@ pub(super) enum Origin {
     /// The table at this position in the request's `supplied`.
     Table(usize),
     Node(NodeId),
+    /// One row for each of the groups that this value numbers.
+    Groups(ValueId),
 }
 
 impl Lowering<'_> {
     pub(super) fn row_set(&mut self, origin: Origin) -> RowSetId {
         *self.row_sets.entry(origin).or_insert_with(|| {
             self.values.new_row_set(match origin {
+                Origin::Groups(groups) => format!("the keys of {}", self.values[groups].label),
                 Origin::Caller => "the supplied columns".to_owned(),
                 Origin::Table(position) => self.request.supplied[position].label(),
                 Origin::Node(id) => format!("`{}`", self.graph.nodes[id].name),
@@ -28,20 +33,51 @@ impl Lowering<'_> {
         })
     }
 
+    /// The row set that these values share, unless all are scalars. Items share that of their parents.
+    pub(super) fn common_extent(&mut self, named: &[Named<'_>], what: &str, hint: &str) -> Lowered<Extent> {
+        let mut deepest: Option<(&str, RowSetId)> = None;
+        for &(name, value) in named {
+            let Some(rows) = self.values[value].extent.row_set() else { continue };
+            let (first, first_rows) = *deepest.get_or_insert((name, rows));
+            if self.ancestry(first_rows).any(|ancestor| ancestor == rows) {
+                continue;
+            }
+            if self.ancestry(rows).all(|ancestor| ancestor != first_rows) {
+                let has = |name, rows: RowSetId| {
+                    format!("`{name}` has the rows of {}", self.values.row_sets[rows].label)
+                };
+                let message =
+                    format!("{what} cannot pair `{first}` with `{name}`: they are on different row sets");
+                let error = Error::new(ErrorKind::Graph, message)
+                    .cause(has(first, first_rows))
+                    .cause(has(name, rows));
+                return self.report(error.hint(hint));
+            }
+            deepest = Some((name, rows));
+        }
+        Ok(deepest.map_or(Extent::Scalar, |(_, rows)| Extent::Rows(rows)))
+    }
+
     /// The rows that a node would have had. Nothing upstream is run for this, or even required.
     pub(super) fn inherited_origin(&self, id: NodeId) -> Option<Origin> {
         let sources = |id: NodeId| self.graph.nodes[id].row_sources();
-        let mut origins: HashMap<NodeId, Origin> = HashMap::new();
+        // Each with how many fan-outs deep it is, since items take in their parents' rows.
+        let mut origins: HashMap<NodeId, (Origin, usize)> = HashMap::new();
         for id in postorder([id], |id| sources(id).unwrap_or_default()) {
             let node = &self.graph.nodes[id];
             let origin = match sources(id) {
-                None => Some(Origin::Node(id)),
-                Some(_) if node.is_input() => self.input_origin(&node.name),
-                Some(sources) => sources.iter().find_map(|source| origins.get(source).copied()),
+                None => Some((Origin::Node(id), 0)),
+                Some(_) if node.is_input() => self.input_origin(&node.name).map(|origin| (origin, 0)),
+                Some(sources) => sources
+                    .iter()
+                    .rev()
+                    .filter_map(|source| origins.get(source).copied())
+                    .max_by_key(|each| each.1),
             };
-            origins.extend(origin.map(|origin| (id, origin)));
+            let items = node.fans_out.then(|| (Origin::Node(id), origin.map_or(0, |(_, depth)| depth) + 1));
+            origins.extend(items.or(origin).map(|origin| (id, origin)));
         }
-        origins.get(&id).copied()
+        origins.get(&id).map(|&(origin, _)| origin)
     }
 
     fn input_origin(&self, name: &str) -> Option<Origin> {

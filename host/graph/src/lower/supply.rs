@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use super::rows::Origin;
 use super::values::{Extent, Op, ValueId};
 use super::{Lowered, Lowering, Reported};
-use crate::plan::{Binding, Bound, Scan, ScanOrigin};
+use crate::plan::{Binding, Bound, HostOp, Scan, ScanOrigin};
 use crate::suggest::some_of;
-use crate::{Dependency, Error, ErrorKind, Graph, Literal, NodeId, Request, Role, Shape, Type, did_you_mean};
+use crate::{
+    Definition, Dependency, Error, ErrorKind, Graph, Literal, Node, NodeId, Request, Role, Shape, Type,
+    did_you_mean,
+};
 
 /// What is supplied under each name. Numbers are positions in the request's `supplied`.
 pub(super) struct Supplies<'a> {
@@ -64,6 +67,10 @@ impl<'a> Supplies<'a> {
         self.named.get(name).copied()
     }
 
+    pub fn overrides(&self, node: &Node) -> bool {
+        !node.is_input() && self.named.contains_key(node.name.as_str())
+    }
+
     /// A value given by name beats a column that happens to have that name.
     pub fn find(&self, name: &str) -> Option<Found<'_>> {
         let named = self.named(name).map(Found::Named);
@@ -86,24 +93,49 @@ impl<'a> Lowering<'a> {
         let Dependency { name, ty, default, .. } = dependency;
         let reader_name = &self.graph.nodes[reader].name;
         if let (None, Some(default)) = (self.supplies.find(name), default) {
-            let label = format!("the default of `{name}` in `{reader_name}`");
-            return Ok(self.bind(label, Bound::Literal(default.clone()), Some(ty), false));
+            return Ok(self.literal(default, ty, || format!("the default of `{name}` in `{reader_name}`")));
         }
-        let &mut (first, first_ty) = self.first_readers.entry(name).or_insert((reader, ty));
-        if !first_ty.overlaps(ty) {
+        let first = ty.known().map(|ty| *self.first_readers.entry(name).or_insert((reader, ty)));
+        if let Some((first, first_ty)) = first.filter(|(_, first_ty)| !first_ty.overlaps(ty)) {
             let takes = |id: NodeId, ty| format!("{} takes {ty}", self.graph.describe(&self.graph.nodes[id]));
             let error =
                 Error::new(ErrorKind::Graph, format!("the input `{name}` is read as types that clash"));
             return self.report(error.cause(takes(first, first_ty)).cause(takes(reader, ty)));
         }
-        self.supplied_input(name, Some(ty)).unwrap_or_else(|| {
+        let value = match (self.declared_type(name), ty.known()) {
+            (None, Some(ty)) => self.supplied_input(name, Some(ty)),
+            _ => self.input_as_read(name, None),
+        };
+        let Some(value) = value else {
             self.missing.entry(name).or_default().push(reader_name);
-            Err(Reported)
-        })
+            return Err(Reported);
+        };
+        Ok(self.convert(value?, ty))
+    }
+
+    fn declared_type(&self, name: &str) -> Option<&'a Type> {
+        let node = &self.graph.nodes[*self.graph.by_name.get(name)?];
+        matches!(node.definition, Definition::Input { is_declared: true }).then(|| node.returns.ty())
+    }
+
+    /// An input as it is declared, as its readers in this run see it, as `otherwise`, or else as it is.
+    pub(super) fn input_as_read(&mut self, name: &'a str, otherwise: Option<&Type>) -> Option<Lowered> {
+        let read_as = self.first_readers.get(name).map(|&(_, ty)| ty);
+        self.supplied_input(name, self.declared_type(name).or(read_as).or(otherwise))
+    }
+
+    /// `label` says where it is written.
+    pub(super) fn literal(&mut self, value: &Literal, ty: &Type, label: impl FnOnce() -> String) -> ValueId {
+        let key = (value.to_string(), ty.clone());
+        if let Some(&bound) = self.literals.get(&key) {
+            return bound;
+        }
+        let bound = self.bind(label(), Bound::Literal(value.clone()), ty.known(), false);
+        *self.literals.entry(key).or_insert(bound)
     }
 
     /// `None` if nothing supplies it.
-    pub(super) fn supplied_input(&mut self, name: &'a str, ty: Option<&Type>) -> Option<Lowered> {
+    fn supplied_input(&mut self, name: &'a str, ty: Option<&Type>) -> Option<Lowered> {
         let key = (name, ty.cloned());
         if let Some(value) = self.inputs.get(&key) {
             return Some(value.ok_or(Reported));
@@ -119,7 +151,7 @@ impl<'a> Lowering<'a> {
             }
             Found::Columns(&[position]) => {
                 let table = self.supplied_table(position, Origin::Table(position));
-                Ok(self.field(table, name, ty))
+                Ok(self.field(table, name, ty, None))
             }
             Found::Columns(tables) => {
                 let tables = some_of(tables.iter().map(|&position| &self.request.supplied[position].name));
@@ -130,6 +162,9 @@ impl<'a> Lowering<'a> {
                 self.report(error.hint(format!("choose one with --from {name}=URL")))
             }
         };
+        let columns =
+            self.graph.by_name.get(name).map_or(&[][..], |&id| self.graph.nodes[id].returns.columns());
+        let value = value.map(|value| self.promise(value, columns));
         self.inputs.insert(key, value.as_ref().ok().copied());
         Some(value)
     }
@@ -137,6 +172,9 @@ impl<'a> Lowering<'a> {
     pub(super) fn overridden(&mut self, id: NodeId) -> Lowered {
         let node = &self.graph.nodes[id];
         let position = self.supplies.named(&node.name).ok_or(Reported)?;
+        if node.fans_out {
+            return self.overridden_list(id, position);
+        }
         let has_rows =
             !matches!(self.request.supplied[position].shape, Shape::Scalar | Shape::Literal { array: false });
         let origin =
@@ -147,14 +185,20 @@ impl<'a> Lowering<'a> {
             // These rows are the node's own, so the table can stream as their source.
             self.supplied_table(position, Origin::Node(id));
         }
-        let value = self.supplied(position, Some(node.returns.ty()), origin)?;
-        if let Op::Scan(scan) = self.values[value].op {
-            let promised = node.returns.columns().iter();
-            self.scans[scan]
-                .expects
-                .extend(promised.map(|column| (column.name.clone(), Some(column.ty.clone()))));
+        let value = self.supplied(position, node.returns.ty().known(), origin)?;
+        Ok(self.promise(value, node.returns.columns()))
+    }
+
+    /// A fan-out's items may be given as a list or as a column.
+    fn overridden_list(&mut self, id: NodeId, position: usize) -> Lowered {
+        let (node, shape) = (&self.graph.nodes[id], &self.request.supplied[position].shape);
+        let (item, list) = (node.returns.ty(), node.defined_type());
+        if item.known().is_none() || matches!(shape, Shape::Scalar | Shape::Literal { .. }) {
+            return self.supplied(position, item.known().and(Some(&list)), None);
         }
-        Ok(value)
+        let items = self.supplied(position, Some(item), Some(Origin::Table(position)))?;
+        let whole = self.values.gather(items, None);
+        Ok(self.values.after(whole, Op::Host(HostOp::Listify(item.clone())), Extent::Scalar, Some(list)))
     }
 
     /// A value given by name, on the rows of `origin` if it has rows.
@@ -195,8 +239,8 @@ impl<'a> Lowering<'a> {
         let value = match (ty, columns) {
             (None, _) => table,
             (Some(ty @ (Type::Table | Type::Record(_))), _) => self.convert(table, ty),
-            (_, [only]) => self.field(table, only, ty),
-            _ => self.field(table, &supplied.name, ty),
+            (_, [only]) => self.field(table, only, ty, None),
+            _ => self.field(table, &supplied.name, ty, None),
         };
         Ok(match origin.map(|origin| self.row_set(origin)) {
             Some(rows) if self.values[value].extent != Extent::Rows(rows) => {
@@ -211,7 +255,7 @@ impl<'a> Lowering<'a> {
         if let Some(&table) = self.supplied_tables.get(&position) {
             return table;
         }
-        self.scans.push(Scan { origin: ScanOrigin::Supplied(position), expects: Vec::new() });
+        self.scans.push(Scan::new(ScanOrigin::Supplied(position)));
         let (scan, extent) = (Op::Scan(self.scans.len() - 1), Extent::Rows(self.row_set(origin)));
         let table = self.values.add(
             scan,

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::plan::{Action, HostOp, RowSetId};
-use crate::{Field, ModuleId, NodeId, Type};
+use crate::plan::{Action, HostOp, RowKind, RowSetId};
+use crate::{Field, ModuleId, NodeId, Setting, Type};
 
 pub(crate) type ValueId = usize;
 
@@ -43,6 +43,8 @@ pub(crate) enum Op {
     Gather {
         for_module: Option<ModuleId>,
     },
+    /// Each morsel's groups and their states, to one state for each group. The step merges.
+    Reduce(StepOp),
     /// Follows a streaming node that returns a column or a table.
     Settle {
         columns: Vec<Field>,
@@ -75,6 +77,9 @@ pub(crate) struct RowSet {
     pub label: String,
     /// The value whose rows these are. Without one, the first column laid on them decides.
     pub anchor: Option<ValueId>,
+    pub kind: RowKind,
+    /// For a fan-out: where its lists lie, and all of them.
+    pub parent: Option<(Extent, ValueId)>,
 }
 
 #[derive(Debug, Default)]
@@ -87,12 +92,16 @@ pub(crate) struct Values {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Derived {
-    Field(String),
+    Field(String, Option<ValueId>),
     Converted(Type),
     Repeated(RowSetId),
     Gathered(Option<ModuleId>),
-    Framed(u32),
-    Folded { module: ModuleId, accumulator: u32, other_columns: Vec<ValueId> },
+    Spread(RowSetId),
+    Grouped(Vec<ValueId>),
+    Members(Vec<ValueId>),
+    Framed(Vec<(Setting, ValueId)>),
+    Folded { module: ModuleId, accumulator: u32, columns: Vec<ValueId> },
+    Viewed(Option<ValueId>),
 }
 
 impl std::ops::Index<ValueId> for Values {
@@ -132,8 +141,12 @@ impl Values {
     }
 
     pub fn new_row_set(&mut self, label: String) -> RowSetId {
-        self.row_sets.push(RowSet { label, anchor: None });
+        self.row_sets.push(RowSet { label, anchor: None, kind: RowKind::Plain, parent: None });
         self.row_sets.len() - 1
+    }
+
+    pub fn kind(&self, value: ValueId) -> RowKind {
+        self[value].extent.row_set().map_or(RowKind::Plain, |rows| self.row_sets[rows].kind)
     }
 
     /// Makes `value` the one that decides how many rows its row set has.
@@ -149,8 +162,10 @@ impl Values {
     }
 
     pub fn gather(&mut self, value: ValueId, for_module: Option<ModuleId>) -> ValueId {
-        if let Op::Replay = self[value].op {
-            return self[value].inputs[0];
+        match (&self[value].op, self[value].extent) {
+            (_, Extent::Scalar | Extent::Whole) => return value,
+            (Op::Replay, _) => return self[value].inputs[0],
+            _ => {}
         }
         self.once(value, Derived::Gathered(for_module), |values| {
             values.after(value, Op::Gather { for_module }, Extent::Whole, values[value].ty.clone())

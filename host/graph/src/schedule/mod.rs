@@ -3,14 +3,15 @@
 //! A value's *level* counts the gathers upstream of it. For each level, one pass computes the scalars
 //! and whole columns, and then one pass for each source streams all that is gathered or written there.
 //! A streaming value that two passes need is computed in both, so memory does not grow with the rows.
+//! What a node makes of a fan-out's items is held instead.
 
 mod pass;
 mod stage;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::lower::values::{Extent, Op, ValueId, Values};
-use crate::plan::{HeldId, HostOp, Kind, Pass, Source};
+use crate::lower::values::{Extent, Op, ValueId, Values, Yields};
+use crate::plan::{Action, HeldId, Kind, Pass, RowKind, Source};
 
 /// All that can be reached from `roots`, each after its inputs. Going depth first keeps a value near
 /// its readers, so that few are alive at once. An edge that closes a cycle is ignored.
@@ -51,16 +52,29 @@ impl Held<'_> {
     }
 }
 
-/// The passes, and how many values they hold.
-pub(crate) fn schedule(values: &Values, writes: &[ValueId], bindings: usize) -> (Vec<Pass>, usize) {
-    let order = postorder(writes.iter().copied(), |id| values[id].inputs.iter().copied());
-    let streams = |id: ValueId| matches!(values[id].extent, Extent::Rows(_));
+/// The values that a run is for.
+pub(crate) struct Ends {
+    pub writes: Vec<ValueId>,
+    /// Each check, and the value that it is about.
+    pub checked: Vec<(ValueId, ValueId)>,
+}
+
+/// A pass's level and source. That with no source sorts first.
+type PassKey = (usize, Option<ValueId>);
+
+fn streams(values: &Values, id: ValueId) -> bool {
+    matches!(values[id].extent, Extent::Rows(_))
+}
+
+/// The values at which each pass ends.
+fn sort_into_passes(values: &Values, roots: &Ends) -> BTreeMap<PassKey, Vec<ValueId>> {
+    let checks = roots.checked.iter().map(|(check, _)| check);
+    let order = postorder(roots.writes.iter().chain(checks).copied(), |id| values[id].inputs.iter().copied());
+    let streams = |id: ValueId| streams(values, id);
     let mut levels = vec![0; values.all.len()];
     let mut sources: Vec<Option<ValueId>> = vec![None; values.all.len()];
-    // A pass is keyed by its level and its source. That with no source sorts first.
-    let mut ends: BTreeMap<(usize, Option<ValueId>), Vec<ValueId>> = BTreeMap::new();
+    let mut ends: BTreeMap<PassKey, Vec<ValueId>> = BTreeMap::new();
     let mut last_levels: HashMap<ValueId, usize> = HashMap::new();
-    let mut streamed_writes = Vec::new();
     for &id in &order {
         let value = &values[id];
         let level = value.inputs.iter().map(|&input| levels[input]).max().unwrap_or(0);
@@ -69,32 +83,72 @@ pub(crate) fn schedule(values: &Values, writes: &[ValueId], bindings: usize) -> 
             let last = last_levels.entry(source).or_default();
             *last = level.max(*last);
         }
-        levels[id] = level + usize::from(matches!(value.op, Op::Gather { .. }));
+        levels[id] = level + usize::from(matches!(value.op, Op::Gather { .. } | Op::Reduce(_)));
         sources[id] = source.filter(|_| streams(id));
-        match (&value.op, source) {
-            (Op::Binding(_), _) => {}
-            (Op::Host(HostOp::Write(_)), Some(source)) => streamed_writes.push((source, id)),
-            _ if !streams(id) => ends.entry((level, source)).or_default().push(id),
-            _ => {}
+        if !streams(id) && !matches!(value.op, Op::Binding(_)) {
+            ends.entry((level, source)).or_default().push(id);
         }
     }
     // Writing waits for a source's last pass, where it shares most with other work.
-    for (source, write) in streamed_writes {
-        ends.entry((last_levels[&source], Some(source))).or_default().push(write);
+    let last_pass = |id: ValueId| sources[id].map(|source| (last_levels[&source], Some(source)));
+    roots.writes.iter().for_each(|&write| {
+        last_pass(write).into_iter().for_each(|key| ends.entry(key).or_default().push(write))
+    });
+
+    // A check joins the first pass that has its value anyway, and goes ahead of that value's readers.
+    let mut passes_with: HashMap<ValueId, Vec<PassKey>> =
+        roots.checked.iter().map(|&(_, subject)| (subject, Vec::new())).collect();
+    for (&key, ends) in ends.iter().filter(|((_, source), _)| source.is_some() && !roots.checked.is_empty()) {
+        let members = postorder(ends.iter().copied(), |id| {
+            values[id].inputs.iter().copied().filter(|&input| streams(input))
+        });
+        members.iter().for_each(|member| _ = passes_with.get_mut(member).map(|passes| passes.push(key)));
+    }
+    let mut checks: BTreeMap<PassKey, Vec<ValueId>> = BTreeMap::new();
+    for &(check, subject) in &roots.checked {
+        let fits = |&&(level, source): &&PassKey| level >= levels[check] && source == sources[check];
+        let key = passes_with[&subject].iter().find(fits).copied().or(last_pass(check));
+        key.into_iter().for_each(|key| checks.entry(key).or_default().push(check));
+    }
+    checks.into_iter().for_each(|(key, checks)| _ = ends.entry(key).or_default().splice(..0, checks));
+    ends
+}
+
+/// What one pass does.
+pub(super) struct Members {
+    pub source: Option<ValueId>,
+    /// In dependency order.
+    pub all: Vec<ValueId>,
+    /// Those of them that an earlier pass made and holds.
+    pub recalled: HashSet<ValueId>,
+}
+
+/// The passes, and how many values they hold.
+pub(crate) fn schedule(values: &Values, ends: &Ends, bindings: usize, fuses: bool) -> (Vec<Pass>, usize) {
+    let (mut all_members, mut kept) = (Vec::new(), HashSet::new());
+    for ((_, source), ends) in sort_into_passes(values, ends) {
+        let Some(source) = source else {
+            all_members.push(Members { source, all: ends, recalled: HashSet::new() });
+            continue;
+        };
+        let all = postorder([source].into_iter().chain(ends), |id| {
+            let is_recalled = kept.contains(&id);
+            values[id].inputs.iter().copied().filter(move |&input| !is_recalled && streams(values, input))
+        });
+        let recalled = all.iter().copied().filter(|id| kept.contains(id)).collect();
+        if values.kind(source) == RowKind::Items {
+            let is_call = |id: ValueId| matches!(&values[id].op, Op::Step(step) if step.action == Action::Call && step.yields == Yields::Values);
+            kept.extend(
+                all.iter().copied().filter(|&id| is_call(id) && values[id].extent == values[source].extent),
+            );
+        }
+        all_members.push(Members { source: Some(source), all, recalled });
     }
 
     // Later passes come first, so that each knows which of its values they hold.
     let mut held = Held { values, places: HashMap::new(), bindings };
-    let mut passes = Vec::new();
-    for ((_, source), ends) in ends.into_iter().rev() {
-        let members = match source {
-            None => ends,
-            Some(_) => {
-                postorder(ends, |id| values[id].inputs.iter().copied().filter(|&input| streams(input)))
-            }
-        };
-        passes.push(pass::build(values, source, &members, &mut held));
-    }
+    let mut passes: Vec<_> =
+        all_members.iter().rev().map(|members| pass::build(values, members, &mut held, fuses)).collect();
     let mut needed_later = HashSet::new();
     for pass in &mut passes {
         pass.reads = reads(pass).collect::<BTreeSet<_>>().into_iter().collect();

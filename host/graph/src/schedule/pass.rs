@@ -4,20 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::{Held, stage};
+use super::{Held, Members, stage};
 use crate::ModuleId;
 use crate::lower::values::{Extent, Op, ValueId, Values, Yields};
-use crate::plan::{HostOp, Kind, Operation, Pass, RowSetId, Slot, Source};
+use crate::plan::{HostOp, Kind, Operation, Pass, RowKind, RowSetId, Slot, Source};
 
-/// `members` are in dependency order. `source` is one of them, or `None` for the pass of scalars.
-pub(super) fn build(
-    values: &Values,
-    source: Option<ValueId>,
-    members: &[ValueId],
-    held: &mut Held<'_>,
-) -> Pass {
-    let mut readers: HashMap<ValueId, Vec<ValueId>> = members.iter().map(|&id| (id, Vec::new())).collect();
-    for &id in members {
+pub(super) fn build(values: &Values, members: &Members, held: &mut Held<'_>, fuses: bool) -> Pass {
+    let source = members.source;
+    let mut readers: HashMap<ValueId, Vec<ValueId>> =
+        members.all.iter().map(|&id| (id, Vec::new())).collect();
+    for &id in members.all.iter().filter(|id| !members.recalled.contains(id)) {
         values
             .read_inputs(id)
             .iter()
@@ -32,8 +28,8 @@ pub(super) fn build(
         operations: Vec::new(),
     };
     let pass_source = source.map_or(Source::Once, |source| builder.source(source, &readers[&source]));
-    for group in fuse(values, members).into_iter().filter(|group| Some(group[0]) != source) {
-        builder.group(&group, &readers);
+    for group in fuse(values, members, fuses).into_iter().filter(|group| Some(group[0]) != source) {
+        builder.group(&group, &readers, members.recalled.contains(&group[0]));
     }
     let Builder { slots, row_sets, loads, mut operations, .. } = builder;
     let mut read_later = HashSet::new();
@@ -45,6 +41,7 @@ pub(super) fn build(
     Pass {
         source: pass_source,
         label,
+        kind: source.map_or(RowKind::Plain, |source| values.kind(source)),
         loads,
         operations,
         slots: slots.len(),
@@ -58,10 +55,13 @@ pub(super) fn build(
 ///
 /// The host's work goes first, to free as many steps as it can. A stage then takes every step of its
 /// module and row set that is or becomes ready. So no path leaves a stage and comes back to it.
-fn fuse(values: &Values, members: &[ValueId]) -> Vec<Vec<ValueId>> {
+fn fuse(values: &Values, members: &Members, fuses: bool) -> Vec<Vec<ValueId>> {
+    let Members { all: members, recalled, .. } = members;
     type Queue = Option<(ModuleId, Option<RowSetId>)>;
     let queue_of = |position: usize| match &values[members[position]].op {
-        Op::Step(step) if step.yields == Yields::Values => {
+        Op::Step(step)
+            if fuses && step.yields == Yields::Values && !recalled.contains(&members[position]) =>
+        {
             Some((step.module, values[members[position]].extent.row_set()))
         }
         _ => None,
@@ -126,9 +126,14 @@ impl Builder<'_, '_> {
         Source::Scan { scan, description: from, columns: readers.iter().map(column).collect() }
     }
 
-    fn group(&mut self, group: &[ValueId], readers: &HashMap<ValueId, Vec<ValueId>>) {
+    fn group(&mut self, group: &[ValueId], readers: &HashMap<ValueId, Vec<ValueId>>, is_recalled: bool) {
         let (id, value) = (group[0], &self.values[group[0]]);
         let (kind, inputs, outputs) = match &value.op {
+            _ if is_recalled => (Kind::Replay(self.held.place(id)), Vec::new(), vec![id]),
+            Op::Reduce(merge) => {
+                let kind = Kind::Reduce { held: self.held.place(id), merge: stage::merging(merge) };
+                (kind, self.read_all(id), Vec::new())
+            }
             Op::Step(_) => {
                 let inside: HashSet<_> = group.iter().copied().collect();
                 let held = &self.held.places;
@@ -153,7 +158,9 @@ impl Builder<'_, '_> {
             Op::Host(op) => (Kind::Host(op.clone()), self.read_all(id), vec![id]),
             Op::Binding(_) | Op::Scan(_) => unreachable!("these are loaded, or are the source"),
         };
-        let row_set = self.row_set(value.extent);
+        // What gathers runs along the rows of what it gathers.
+        let along = if let Op::Gather { .. } | Op::Reduce(_) = value.op { value.inputs[0] } else { id };
+        let row_set = self.row_set(self.values[along].extent);
         let slots: Vec<_> = outputs.iter().map(|&output| self.slots.insert_full(Some(output)).0).collect();
         let label = value.label.clone();
         self.operations.push(Operation {
@@ -165,7 +172,7 @@ impl Builder<'_, '_> {
             frees: Vec::new(),
         });
         for (output, slot) in outputs.into_iter().zip(slots) {
-            if let Some(&held) = self.held.places.get(&output) {
+            if let Some(&held) = self.held.places.get(&output).filter(|_| !is_recalled) {
                 let (kind, label) =
                     (Kind::Hold { held, for_module: None }, self.values[output].label.clone());
                 self.operations.push(Operation {

@@ -58,6 +58,21 @@ pub(super) fn build(
     (stage, [emitted, states].concat())
 }
 
+/// A stage of one step, which merges each list of states that it is pushed. Those are in slot 0.
+pub(super) fn merging(merge: &StepOp) -> Stage {
+    let &StepOp { node, module, action, function, parameter, .. } = merge;
+    let program = Program {
+        slots: 2,
+        steps: vec![Step { action, function, parameter, arguments: 1, result: 1 }],
+        arguments: vec![0],
+        constants: Vec::new(),
+        inputs: vec![Port::Columns(vec![0])],
+        output: Some(Port::Columns(vec![1])),
+    };
+    let streams = vec![Stream { slots: vec![0], types: vec![Type::List(Box::new(Type::Bytes))] }];
+    Stage { module, program, nodes: vec![node], streams, emits: vec![Type::Bytes], length: Length::OfBatch }
+}
+
 fn step(values: &Values, id: ValueId) -> &StepOp {
     let Op::Step(step) = &values[id].op else { unreachable!("a stage holds only steps") };
     step

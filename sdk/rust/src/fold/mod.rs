@@ -46,7 +46,7 @@ use crate::vector::Vector;
 ///     }
 /// }
 ///
-/// #[node(over(prices = [price, quantity]))]
+/// #[node(bind(prices = [price, quantity]))]
 /// fn average_price(prices: Folded<Weighted>) -> f64 {
 ///     prices.total / prices.weight
 /// }
@@ -67,7 +67,7 @@ pub trait Fold: Default + Serialize + DeserializeOwned + 'static {
     }
 }
 
-/// An accumulator that has seen every row.
+/// An accumulator that has seen every row, or with `by` every row that has this row's key.
 pub struct Folded<A>(Rc<A>);
 
 impl<A: Fold> Folded<A> {
@@ -96,8 +96,9 @@ impl<A> Clone for Folded<A> {
 impl<'a, A: Fold> Parameter<'a> for Folded<A> {
     const VIEW: View = View::Folded(Accumulator::of::<A>());
 
-    fn read(states: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
-        let decode = || from_cbor(states.bytes(row)).map(|state| Self(Rc::new(state)));
-        (!states.is_null(row)).then(|| states.decode_once(row, decode).cloned())
+    fn read(views: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
+        let (states, state) = (&views.children[0], views.window(row).start);
+        let decode = || from_cbor(states.bytes(state)).map(|state| Self(Rc::new(state)));
+        Some(states.decode_once(state, decode).cloned())
     }
 }

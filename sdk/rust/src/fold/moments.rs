@@ -11,6 +11,7 @@ const BLOCK: usize = 512;
 /// Count, sum, mean and deviation. Nulls are left out. A NaN makes all but the count NaN, and so do
 /// too few rows: none for the mean, one for the deviation.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "State", into = "State")]
 pub struct Moments {
     count: u64,
     sum: f64,
@@ -18,6 +19,21 @@ pub struct Moments {
     lost: f64,
     /// The sum of squared distances from the mean.
     squares: f64,
+}
+
+/// A fold by key has a state for each key, and field names would be half of its bytes.
+type State = (u64, f64, f64, f64);
+
+impl From<State> for Moments {
+    fn from((count, sum, lost, squares): State) -> Self {
+        Self { count, sum, lost, squares }
+    }
+}
+
+impl From<Moments> for State {
+    fn from(Moments { count, sum, lost, squares }: Moments) -> Self {
+        (count, sum, lost, squares)
+    }
 }
 
 impl Moments {
@@ -68,11 +84,14 @@ fn total(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
 impl Fold for Moments {
     type Row<'a> = f64;
 
+    #[inline]
     fn update(&mut self, value: f64) {
-        self.merge(Self::of(&[value]));
+        let squares = if value.is_finite() { 0.0 } else { f64::NAN };
+        self.merge(Self { count: 1, sum: value, lost: 0.0, squares });
     }
 
     /// Chan's formula for the squares, and Knuth's exact addition for the sum.
+    #[inline]
     fn merge(&mut self, later: Self) {
         if later.count == 0 {
             return;

@@ -1,5 +1,7 @@
 //! Values made of other values.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::{Decode, Encode, Type, Value};
 use crate::Result;
 use crate::vector::Vector;
@@ -58,3 +60,35 @@ impl<T: Encode> Encode for Vec<T> {
         Ok(())
     }
 }
+
+/// A map is a list of records, each with a `key` and a `value`.
+macro_rules! map {
+    ($($map:ident),*) => {$(
+        impl<T: Value> Value for $map<String, T> {
+            const TYPE: Type = Type::List(&Type::Record(&[("key", Type::String), ("value", T::TYPE)]));
+        }
+
+        impl<'a, T: Decode<'a>> Decode<'a> for $map<String, T> {
+            fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
+                let entries = &vector.children[0];
+                let map = vector.span(row).map(|entry| Ok((entries.field(0, entry)?, entries.field(1, entry)?)));
+                let map: Self = map.collect::<Result<_>>()?;
+                if map.len() < vector.span(row).len() { Err("a map has a key twice".into()) } else { Ok(map) }
+            }
+        }
+
+        impl<T: Encode> Encode for $map<String, T> {
+            fn encode(self, vector: &mut Vector) -> Result<()> {
+                for (key, value) in self {
+                    let fields = vector.children[0].push_record();
+                    key.encode(&mut fields[0])?;
+                    value.encode(&mut fields[1])?;
+                }
+                vector.end_row();
+                Ok(())
+            }
+        }
+    )*};
+}
+
+map!(BTreeMap, HashMap);

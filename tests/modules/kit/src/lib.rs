@@ -136,7 +136,7 @@ impl Fold for Joined {
     }
 }
 
-#[node(over(rows = [text, wanted]))]
+#[node(bind(rows = [text, wanted]))]
 fn last_letters(rows: Folded<Joined>) -> String {
     rows.0.clone()
 }

@@ -2,6 +2,7 @@ use wadi_sdk::prelude::*;
 
 /// One row for each absence from work.
 #[node(extract(
+    employee(from = id): i64,
     age: i64,
     son: i64,
     pet: i64,

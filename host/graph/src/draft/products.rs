@@ -1,0 +1,84 @@
+//! The nodes that one draft gives rise to: `each` and `extract`.
+
+use wadi_attributes::{Each, Extraction};
+
+use super::config::Config;
+use super::{Body, Draft, invalid};
+use crate::descriptor::Returns;
+use crate::{Error, ErrorKind, Field, Result, Type};
+
+impl<'a> Draft<'a> {
+    pub(super) fn multiply(&self, each: Each, config: &Config<'_>) -> Result<Vec<Self>> {
+        let nodes = match each {
+            Each::Nodes(nodes) => nodes,
+            Each::Config(key) => serde_json::from_value(config.require(&key)?).map_err(Error::wrap(
+                ErrorKind::Config,
+                format!("the config key `{key}` must be a table of nodes, each with a table of bindings"),
+            ))?,
+        };
+        let product = |(name, bind)| {
+            let mut draft = Self { name, ..self.clone() };
+            draft.attributes.template = false;
+            draft.doc = draft.doc.replace("{node}", &draft.name);
+            draft.rebind(&bind).map_err(|error| error.context(format!("cannot make `{}`", draft.name)))?;
+            Ok(draft)
+        };
+        nodes.into_iter().map(product).collect()
+    }
+
+    pub(super) fn extracted(&mut self) -> Result<Vec<Self>> {
+        if self.attributes.extract == Default::default() {
+            return Ok(Vec::new());
+        }
+        let declared = self.declared_parts()?;
+        self.take_optional_columns();
+        let mut extract = std::mem::take(&mut self.attributes.extract);
+        if extract.all && declared.is_empty() {
+            return Err(
+                invalid("`extract` alone needs a record, or a table with a schema").hint("list the columns")
+            );
+        }
+        for part in declared.iter().filter(|_| extract.all) {
+            extract.nodes.entry(part.name.clone()).or_default();
+        }
+        let node = |(name, Extraction { from, r#type, fill }): (String, Extraction)| {
+            let field = from.unwrap_or_else(|| name.clone());
+            let known =
+                declared.iter().find(|part| part.name == field).map_or(Type::Any, |part| part.ty.clone());
+            let ty = r#type.map_or(Ok(known), |ty| ty.parse())?;
+            let doc = format!("`{field}` of `{}`.", self.name);
+            let draft =
+                self.offspring(&name, Body::Extract { field, ty, fill: fill.map(Into::into) }, &self.name);
+            Ok(Self { doc, may_replace: self.may_replace || self.attributes.replace, ..draft })
+        };
+        extract.nodes.into_iter().map(node).collect()
+    }
+
+    /// A column that has a fill is declared only for its type, and is no promise.
+    pub(super) fn take_optional_columns(&mut self) {
+        for (name, extraction) in self.attributes.extract.nodes.iter().filter(|(_, each)| each.fill.is_some())
+        {
+            self.columns.retain(|column| column.name != *extraction.from.as_ref().unwrap_or(name));
+        }
+    }
+
+    fn declared_parts(&self) -> Result<Vec<Field>> {
+        let ty = match &self.body {
+            Body::Function(function) => match &function.returns {
+                Returns::Value(Type::List(item)) if self.attributes.fan_out => item,
+                returns => returns.ty(),
+            },
+            Body::Input(Some(ty)) | Body::Extract { ty, .. } => ty,
+            _ => &Type::Any,
+        };
+        if let Type::Record(fields) = ty { Ok(fields.clone()) } else { self.schema() }
+    }
+
+    /// The columns that its module and wadi.toml declare.
+    pub fn schema(&self) -> Result<Vec<Field>> {
+        let mut columns = self.columns.clone();
+        columns.retain(|column| !self.attributes.schema.contains_key(&column.name));
+        columns.extend(Field::parse_all(&self.attributes.schema)?);
+        Ok(columns)
+    }
+}

@@ -1,0 +1,84 @@
+//! Loads what is in each slot: a module, or another project and all that is in its slots.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use wadi_build::BuildEvent;
+use wadi_engine::Module;
+use wadi_graph::{Assembly, Error, ErrorKind, ModuleSpec, Part, Result};
+use wadi_sandbox::Limits;
+
+use crate::project::MANIFEST;
+use crate::{ModuleSource, Project};
+
+/// Each project is one turn of a recursion, and may name the next one many times.
+const MOST_PROJECTS: usize = 256;
+
+pub(crate) struct Slots<'a> {
+    pub limits: &'a IndexMap<String, Limits>,
+    pub cache: Option<&'a Path>,
+    pub on_build: &'a dyn Fn(BuildEvent<'_>),
+    pub loaded: Loaded,
+}
+
+/// An inner project's slots are named `outer.inner`.
+#[derive(Default)]
+pub(crate) struct Loaded {
+    pub specs: Vec<ModuleSpec>,
+    pub modules: Vec<Arc<dyn Module>>,
+    /// The folder of each inner project, by its slot.
+    pub projects: IndexMap<String, PathBuf>,
+}
+
+impl Slots<'_> {
+    pub fn load(
+        &mut self,
+        prefix: &str,
+        sources: impl Iterator<Item = (String, ModuleSource)>,
+    ) -> Result<IndexMap<String, Part>> {
+        let part = |(own_name, source): (String, ModuleSource)| {
+            let slot = format!("{prefix}{own_name}");
+            if let ModuleSource::Path(path) = &source
+                && path.ends_with(MANIFEST)
+            {
+                return Ok((own_name, Part::Project(Box::new(self.project(&slot, path)?))));
+            }
+            let limits = self.limits.get(&slot).copied().unwrap_or_default();
+            let module = source.load(&slot, limits, self.cache, self.on_build)?;
+            self.loaded.specs.push(ModuleSpec {
+                slot,
+                descriptor: module.descriptor().clone(),
+                digest: module.digest(),
+            });
+            self.loaded.modules.push(module);
+            Ok((own_name, Part::Module(self.loaded.modules.len() - 1)))
+        };
+        sources.map(part).collect()
+    }
+
+    /// Takes its modules, wiring and config. Its grants and limits are not the outer project's word.
+    fn project(&mut self, slot: &str, manifest: &Path) -> Result<Assembly> {
+        let project = Project::open(manifest.with_file_name("."), None)
+            .map_err(|error| error.context(format!("cannot load the project `{slot}`")))?;
+        let is_outer = |(outer, root): (&String, &PathBuf)| {
+            slot.starts_with(&format!("{outer}.")) && root == project.root()
+        };
+        if self.loaded.projects.iter().any(is_outer) {
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("the project in {} includes itself", project.root().display()),
+            ));
+        }
+        if self.loaded.projects.len() == MOST_PROJECTS {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("it includes more than {MOST_PROJECTS} projects"),
+            ));
+        }
+        self.loaded.projects.insert(slot.to_owned(), project.root().to_owned());
+        let sources = project.modules().map(|(slot, source)| (slot.to_owned(), source.into()));
+        let slots = self.load(&format!("{slot}."), sources.collect::<Vec<_>>().into_iter())?;
+        Ok(Assembly { slots, wiring: project.wiring().clone(), config: project.config().collect() })
+    }
+}
