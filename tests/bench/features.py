@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -73,15 +73,24 @@ def random_inputs(rows: int) -> pa.Table:
     return pa.table({name: random.random(rows) for name in INPUTS})
 
 
-def compare(setup: Setup, title: str, table: pa.Table, peers: dict[str, Callable[[], Any]]) -> None:
+def compare(
+    setup: Setup,
+    title: str,
+    table: pa.Table,
+    peers: dict[str, Callable[[], Any]],
+    module: Path = MODULE,
+    outputs: Sequence[str] = OUTPUTS,
+    tolerance: float = 0,
+) -> None:
     inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
     feather.write_feather(table, inputs, compression="uncompressed", chunksize=table.num_rows)
-    with library_timer(setup, [MODULE, inputs, results, *OUTPUTS]) as wadi:
+    with library_timer(setup, [module, inputs, results, *outputs]) as wadi:
         expected = feather.read_table(results)
         for name, run in peers.items():
             result = run()
-            for output in OUTPUTS:
-                np.testing.assert_array_equal(np.asarray(result[output]), expected[output], name)
+            for output in outputs:
+                found = np.asarray(result[output])
+                np.testing.assert_allclose(found, expected[output], rtol=0, atol=tolerance, err_msg=name)
         report(title, medians({"Wadi": wadi} | {name: timer(run) for name, run in peers.items()}))
 
 

@@ -8,12 +8,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 import features
+import keyed
 import six_rows
+import wide
 from measure import Setup
 
 WORKLOADS = {
     "features": features.features,
     "online": features.online,
+    "keyed": keyed.keyed,
+    "wide": wide.wide,
     "start": six_rows.start,
     "edit": six_rows.edit,
     "memory": six_rows.memory,
