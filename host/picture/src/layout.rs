@@ -4,6 +4,7 @@ use dugong::graphlib::{Graph, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, NodeLabel, Point, RankDir};
 use wadi_graph::{Error, ErrorKind, Result};
 
+use crate::route::Router;
 use crate::{Direction, Picture};
 
 /// Past these a picture cannot be read, and laying it out takes minutes.
@@ -47,13 +48,13 @@ pub(crate) fn lay_out(picture: &Picture, sizes: &[(f64, f64)]) -> Result<Layout>
     }
     let mut graph = Graph::new(GraphOptions { multigraph: true, compound: true, directed: true });
     let (rankdir, ranksep) = match picture.direction {
-        Direction::Right => (RankDir::LR, 56.0),
-        Direction::Left => (RankDir::RL, 56.0),
-        Direction::Down => (RankDir::TB, 48.0),
-        Direction::Up => (RankDir::BT, 48.0),
+        Direction::Right => (RankDir::LR, 72.0),
+        Direction::Left => (RankDir::RL, 72.0),
+        Direction::Down => (RankDir::TB, 64.0),
+        Direction::Up => (RankDir::BT, 64.0),
     };
     // A cluster's label lies in the gap between its border and its first card.
-    let (nodesep, edgesep) = if picture.clusters.is_empty() { (14.0, 6.0) } else { (32.0, 12.0) };
+    let (nodesep, edgesep) = if picture.clusters.is_empty() { (14.0, 6.0) } else { (24.0, 12.0) };
     graph.set_graph(GraphLabel { rankdir, ranksep, nodesep, edgesep, ..GraphLabel::default() });
     let (card, cluster) =
         (|position: usize| format!("n{position}"), |position: usize| format!("c{position}"));
@@ -72,15 +73,18 @@ pub(crate) fn lay_out(picture: &Picture, sizes: &[(f64, f64)]) -> Result<Layout>
         let &NodeLabel { x, y, width, height, .. } = graph.node(&id).expect("it was added");
         Rectangle { x: x.unwrap_or(0.0) - width / 2.0, y: y.unwrap_or(0.0) - height / 2.0, width, height }
     };
+    let cards: Vec<_> = (0..cards).map(card).map(rectangle).collect();
+    let router = Router::new(picture.direction, &cards);
     let route = |&(from, to): &(usize, usize)| {
-        graph.edge(&card(from), &card(to), None).expect("it was added").points.clone()
+        let lanes = &graph.edge(&card(from), &card(to), None).expect("it was added").points;
+        router.route(&cards[from], &cards[to], lanes)
     };
     let edges: Vec<_> = picture.edges.iter().map(route).collect();
     let points = || edges.iter().flatten();
     Ok(Layout {
         width: points().map(|point| point.x).fold(graph.graph().width, f64::max),
         height: points().map(|point| point.y).fold(graph.graph().height, f64::max),
-        cards: (0..cards).map(card).map(rectangle).collect(),
+        cards,
         clusters: (0..picture.clusters.len()).map(cluster).map(rectangle).collect(),
         edges,
     })

@@ -8,6 +8,7 @@ mod layout;
 mod look;
 mod mermaid;
 mod picture;
+mod route;
 mod svg;
 
 use std::str::FromStr;

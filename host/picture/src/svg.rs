@@ -9,7 +9,7 @@ use wadi_graph::Result;
 use crate::layout::{Rectangle, lay_out};
 use crate::look::{CLUSTER_FILL, CLUSTER_STROKE, EDGE, FAINT, INK, Look};
 use crate::picture::Card;
-use crate::{Picture, escaped};
+use crate::{Direction, Picture, escaped};
 
 /// The font is monospaced so that text can be measured without it. Such fonts are 0.6 em wide.
 const FONT: &str = "ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', monospace";
@@ -57,7 +57,9 @@ pub(crate) fn render(picture: &Picture) -> Result<String> {
         _ = writeln!(svg, r#"<g class="cluster">{}{label}</g>"#, rectangle(place, &cluster_look));
     }
     _ = writeln!(svg, r#"<g fill="none" stroke="{EDGE}" marker-end="url(#arrow)">"#);
-    layout.edges.iter().for_each(|points| _ = writeln!(svg, r#"<path class="edge" d="{}"/>"#, curve(points)));
+    layout.edges.iter().for_each(|points| {
+        _ = writeln!(svg, r#"<path class="edge" d="{}"/>"#, curve(points, picture.direction))
+    });
     svg += "</g>\n";
     for (card, &place) in picture.cards.iter().zip(&layout.cards) {
         let (x, y) = (place.x + PADDING, place.y + LINE_HEIGHT + 3.0);
@@ -102,15 +104,19 @@ fn rectangle(Rectangle { x, y, width, height }: Rectangle, look: &Look) -> Strin
     )
 }
 
-/// Runs from the first point to the last, rounding each corner between.
-fn curve(points: &[Point]) -> String {
-    let [first, corners @ .., last] = points else { return String::new() };
-    let mut path = format!("M{:.1} {:.1}", first.x, first.y);
-    for (position, corner) in corners.iter().enumerate() {
-        let end = corners
-            .get(position + 1)
-            .map_or(*last, |next| Point { x: corner.x.midpoint(next.x), y: corner.y.midpoint(next.y) });
-        _ = write!(path, "Q{:.1} {:.1} {:.1} {:.1}", corner.x, corner.y, end.x, end.y);
-    }
-    if corners.is_empty() { format!("{path}L{:.1} {:.1}", last.x, last.y) } else { path }
+/// Passes through each point, heading the way that data flows.
+fn curve(points: &[Point], direction: Direction) -> String {
+    let start = points.first().map(|Point { x, y }| format!("M{x:.1} {y:.1}")).unwrap_or_default();
+    points.iter().zip(points.iter().skip(1)).fold(start, |mut path, (from, &Point { x, y })| {
+        let (mid_x, mid_y) = (from.x.midpoint(x), from.y.midpoint(y));
+        _ = match direction {
+            _ if from.x == x || from.y == y => write!(path, "L"),
+            Direction::Right | Direction::Left => {
+                write!(path, "C{mid_x:.1} {:.1} {mid_x:.1} {y:.1} ", from.y)
+            }
+            Direction::Down | Direction::Up => write!(path, "C{:.1} {mid_y:.1} {x:.1} {mid_y:.1} ", from.x),
+        };
+        _ = write!(path, "{x:.1} {y:.1}");
+        path
+    })
 }
