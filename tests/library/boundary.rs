@@ -64,7 +64,7 @@ impl Instance for Tapped<Box<dyn Instance>> {
             .map(|stream| self.1(Way::Out, stream.to_vec()).into()))
     }
 
-    fn finish(&mut self) -> Result<Vec<Vec<Vec<u8>>>, Fault> {
+    fn finish(&mut self) -> Result<Vec<wadi::engine::States>, Fault> {
         self.0.finish()
     }
 }

@@ -17,7 +17,7 @@ mod values;
 
 pub use bind::{Bindings, check};
 pub use checks::{CheckResult, Sample};
-pub use module::{Fault, FaultRow, Instance, Module, Runnable};
+pub use module::{Fault, FaultRow, Instance, Module, Runnable, States};
 pub use monitor::{Event, Level, Monitor};
 pub use prepared::Prepared;
 pub use run::{Cutting, Environment, Report, Run, Task};

@@ -33,8 +33,11 @@ pub trait Instance {
     fn push(&mut self, rows: u32, inputs: &[Pieces]) -> Result<Option<Buffer>, Fault>;
 
     /// For each updating step, the state of each group.
-    fn finish(&mut self) -> Result<Vec<Vec<Vec<u8>>>, Fault>;
+    fn finish(&mut self) -> Result<Vec<States>, Fault>;
 }
+
+/// End to end, and the length of each.
+pub type States = (Vec<u8>, Vec<u32>);
 
 /// Why a call into a module failed. The numbers are the module's word, so they may be out of range.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use arrow_buffer::Buffer;
 use wadi_engine::ipc::Pieces;
-use wadi_engine::{Fault, FaultRow, Instance, Monitor};
+use wadi_engine::{Fault, FaultRow, Instance, Monitor, States};
 use wadi_graph::{Error, ErrorKind};
 use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower};
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
@@ -162,7 +162,7 @@ impl Instance for Guest {
         self.returned::<()>(result).map(|()| self.store.data_mut().emitted.take())
     }
 
-    fn finish(&mut self) -> Result<Vec<Vec<Vec<u8>>>, Fault> {
+    fn finish(&mut self) -> Result<Vec<States>, Fault> {
         let result = self.call(|module| module.finish, ())?;
         self.returned(result)
     }

@@ -19,11 +19,26 @@ use crate::values::convert::plain;
 pub(crate) struct Keys {
     /// A lone number or time is its own key, which is several times as fast as encoding it.
     words: HashMap<u64, u32>,
+    /// Ids are often small, and then an index is faster still. Each entry is a number plus one, or 0.
+    small: Vec<u32>,
+    /// Words below this are in `small`.
+    indexed: u64,
     encoded: HashTable<Encoded>,
     bytes: Vec<u8>,
     hasher: DefaultHashBuilder,
     null: Option<u32>,
     count: u32,
+}
+
+/// Keys below this go in an index, which then takes at most 16 MiB.
+const SMALL: u64 = 1 << 22;
+/// For fewer rows, clearing an index would take longer than hashing them.
+const LEAST_INDEXED_ROWS: usize = 4096;
+
+enum Key<'a> {
+    Null,
+    Word(u64),
+    Bytes(&'a [u8]),
 }
 
 struct Encoded {
@@ -49,6 +64,43 @@ fn canonical(column: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
+fn each_key<T>(columns: &[ArrayRef], mut visit: impl FnMut(Key<'_>) -> T) -> Result<Vec<T>> {
+    #[inline]
+    fn each<'a, T>(
+        column: &dyn Array,
+        key: impl Fn(usize) -> Key<'a>,
+        mut visit: impl FnMut(Key<'_>) -> T,
+    ) -> Result<Vec<T>> {
+        let Some(nulls) = column.nulls().filter(|nulls| nulls.null_count() > 0) else {
+            return Ok((0..column.len()).map(|row| visit(key(row))).collect());
+        };
+        let key = |(row, is_valid)| if is_valid { key(row) } else { Key::Null };
+        Ok(nulls.iter().enumerate().map(key).map(visit).collect())
+    }
+
+    let columns = columns.iter().map(canonical).collect::<Result<Vec<_>>>()?;
+    if let [column] = &columns[..] {
+        let column = column.as_ref();
+        downcast_integer_array!(
+            column => return each(column, |row| Key::Word(column.value(row) as u64), visit),
+            DataType::Utf8 => {
+                let texts = column.as_string::<i32>();
+                return each(column, |row| Key::Bytes(texts.value(row).as_bytes()), visit);
+            }
+            _ => {}
+        );
+        downcast_temporal_array!(
+            column => return each(column, |row| Key::Word(column.value(row) as u64), visit),
+            _ => {}
+        );
+    }
+    let fields = columns.iter().map(|column| SortField::new(column.data_type().clone())).collect();
+    let rows = RowConverter::new(fields)
+        .and_then(|converter| converter.convert_columns(&columns))
+        .map_err(arrow_error)?;
+    Ok(rows.iter().map(|row| visit(Key::Bytes(row.data()))).collect())
+}
+
 impl Keys {
     pub fn len(&self) -> usize {
         self.count as usize
@@ -62,44 +114,31 @@ impl Keys {
                 format!("there may be more than {} distinct keys", u32::MAX),
             ));
         }
-        let columns = columns.iter().map(canonical).collect::<Result<Vec<_>>>()?;
-        if let [column] = &columns[..] {
-            let column = column.as_ref();
-            downcast_integer_array!(
-                column => return Ok(self.each(column, |keys, row| keys.word(column.value(row) as u64))),
-                DataType::Utf8 => {
-                    let texts = column.as_string::<i32>();
-                    return Ok(self.each(column, |keys, row| keys.bytes(texts.value(row).as_bytes())));
-                }
-                _ => {}
-            );
-            downcast_temporal_array!(
-                column => return Ok(self.each(column, |keys, row| keys.word(column.value(row) as u64))),
-                _ => {}
-            );
+        // The first rows choose for all, so that a key is always looked for in the same place.
+        if self.count == 0 && columns[0].len() >= LEAST_INDEXED_ROWS {
+            self.indexed = SMALL;
         }
-        let fields = columns.iter().map(|column| SortField::new(column.data_type().clone())).collect();
-        let rows = RowConverter::new(fields)
-            .and_then(|converter| converter.convert_columns(&columns))
-            .map_err(arrow_error)?;
-        Ok(rows.iter().map(|row| self.bytes(row.data())).collect())
+        each_key(
+            columns,
+            #[inline(always)]
+            |key| match key {
+                Key::Null => *self.null.get_or_insert_with(|| next(&mut self.count)),
+                Key::Word(word) if word < self.indexed => self.small_word(word as usize),
+                Key::Word(word) => *self.words.entry(word).or_insert_with(|| next(&mut self.count)),
+                Key::Bytes(bytes) => self.bytes(bytes),
+            },
+        )
     }
 
     #[inline]
-    fn each(&mut self, column: &dyn Array, mut number: impl FnMut(&mut Self, usize) -> u32) -> Vec<u32> {
-        let Some(nulls) = column.nulls().filter(|nulls| nulls.null_count() > 0) else {
-            return (0..column.len()).map(|row| number(self, row)).collect();
-        };
-        let number = |(row, is_valid)| match is_valid {
-            true => number(self, row),
-            false => *self.null.get_or_insert_with(|| next(&mut self.count)),
-        };
-        nulls.iter().enumerate().map(number).collect()
-    }
-
-    #[inline]
-    fn word(&mut self, key: u64) -> u32 {
-        *self.words.entry(key).or_insert_with(|| next(&mut self.count))
+    fn small_word(&mut self, word: usize) -> u32 {
+        if word >= self.small.len() {
+            self.small.resize((word + 1).next_power_of_two(), 0);
+        }
+        if self.small[word] == 0 {
+            self.small[word] = next(&mut self.count) + 1;
+        }
+        self.small[word] - 1
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, BinaryArray};
-use arrow_buffer::Buffer;
+use arrow_buffer::{Buffer, OffsetBuffer};
 use wadi_graph::plan::{Length, Stage};
 use wadi_graph::{Error, ErrorKind, Graph, Result};
 
@@ -11,7 +11,7 @@ use super::morsel::Rows;
 use crate::ipc::{self, Expected, Pieces};
 use crate::kernels::views::compact;
 use crate::prepared::PreparedStage;
-use crate::{Fault, FaultRow, Instance, Monitor, table_array};
+use crate::{Fault, FaultRow, Instance, Monitor, States, table_array};
 
 pub(super) struct StageCall<'a> {
     pub graph: &'a Graph,
@@ -20,6 +20,18 @@ pub(super) struct StageCall<'a> {
     pub slots: &'a [Vec<ArrayRef>],
     pub rows: &'a Rows,
     pub monitor: &'a Monitor,
+}
+
+fn states_array((bytes, lengths): States) -> Result<ArrayRef> {
+    let total: u64 = lengths.iter().copied().map(u64::from).sum();
+    if total != bytes.len() as u64 || i32::try_from(total).is_err() {
+        return Err(Error::new(
+            ErrorKind::Module,
+            "its states do not match their lengths, or take over 2 GiB",
+        ));
+    }
+    let offsets = OffsetBuffer::from_lengths(lengths.into_iter().map(|length| length as usize));
+    Ok(Arc::new(BinaryArray::new(offsets, bytes.into(), None)))
 }
 
 impl StageCall<'_> {
@@ -46,9 +58,9 @@ impl StageCall<'_> {
                 );
                 return Err(self.blame(error.into(), None));
             }
-            outputs.extend(
-                states.iter().map(|groups| vec![Arc::new(BinaryArray::from_iter_values(groups)) as ArrayRef]),
-            );
+            for states in states {
+                outputs.push(vec![states_array(states).map_err(|error| self.blame(error.into(), None))?]);
+            }
         }
         Ok(outputs)
     }

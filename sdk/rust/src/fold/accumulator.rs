@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::Fold;
 use crate::Result;
 use crate::call::{Arguments, Call, Failure, Parameters};
-use crate::value::{Decode, Type, from_cbor, to_cbor};
+use crate::value::{Decode, Type};
 
 #[derive(Clone, Copy)]
 pub struct Accumulator {
@@ -29,20 +29,19 @@ impl Accumulator {
 fn merge<A: Fold>(states: Vec<&[u8]>) -> Result<Vec<u8>> {
     let mut merged = A::default();
     for state in states {
-        merged.merge(from_cbor(state)?);
+        merged.merge(A::load(state)?);
     }
-    state(&merged)
+    let mut bytes = Vec::new();
+    merged.save(&mut bytes).map(|()| bytes)
 }
 
-fn state(accumulator: &impl Fold) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    to_cbor(accumulator, &mut bytes).map(|()| bytes)
-}
+/// End to end, and the length of each.
+pub(crate) type States = (Vec<u8>, Vec<u32>);
 
 pub(crate) trait Running {
     fn update(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure>;
     fn update_groups(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure>;
-    fn states(&self) -> Result<Vec<Vec<u8>>>;
+    fn states(&self) -> Result<States>;
 }
 
 struct Groups<A>(Vec<A>);
@@ -67,8 +66,14 @@ impl<A: Fold> Running for Groups<A> {
         })
     }
 
-    fn states(&self) -> Result<Vec<Vec<u8>>> {
-        self.0.iter().map(state).collect()
+    fn states(&self) -> Result<States> {
+        let mut bytes = Vec::with_capacity(size_of_val(&self.0[..]));
+        let length = |accumulator: &A| {
+            let start = bytes.len();
+            accumulator.save(&mut bytes).map(|()| (bytes.len() - start) as u32)
+        };
+        let lengths = self.0.iter().map(length).collect::<Result<_>>()?;
+        Ok((bytes, lengths))
     }
 }
 

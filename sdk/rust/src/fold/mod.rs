@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 pub use accumulator::Accumulator;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use accumulator::Running;
+pub(crate) use accumulator::{Running, States};
 pub(crate) use builtin::is_further;
 pub use builtin::{Count, Max, Min, Sum};
 pub use moments::Moments;
@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Result;
 use crate::function::{Parameter, View};
-use crate::value::from_cbor;
+use crate::value::{from_cbor, to_cbor};
 use crate::vector::Vector;
 
 /// An accumulator. The host gives each run of rows a default one, then merges them in row order.
@@ -65,6 +65,15 @@ pub trait Fold: Default + Serialize + DeserializeOwned + 'static {
     fn update_all<'a>(&mut self, rows: impl Iterator<Item = Self::Row<'a>>) {
         rows.for_each(|row| self.update(row));
     }
+
+    /// Appends the state, as CBOR. With very many keys, it pays to override this and `load`.
+    fn save(&self, bytes: &mut Vec<u8>) -> Result<()> {
+        to_cbor(self, bytes)
+    }
+
+    fn load(bytes: &[u8]) -> Result<Self> {
+        from_cbor(bytes)
+    }
 }
 
 /// An accumulator that has seen every row, or with `by` every row that has this row's key.
@@ -98,7 +107,7 @@ impl<'a, A: Fold> Parameter<'a> for Folded<A> {
 
     fn read(views: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
         let (states, state) = (&views.children[0], views.window(row).start);
-        let decode = || from_cbor(states.bytes(state)).map(|state| Self(Rc::new(state)));
+        let decode = || A::load(states.bytes(state)).map(|state| Self(Rc::new(state)));
         Some(states.decode_once(state, decode).cloned())
     }
 }

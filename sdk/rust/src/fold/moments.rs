@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fold;
+use crate::Result;
 
 /// Values are summed a block at a time, in two passes while the block is in cache. That is more exact
 /// than a running update, and needs no division for each row.
@@ -11,7 +12,6 @@ const BLOCK: usize = 512;
 /// Count, sum, mean and deviation. Nulls are left out. A NaN makes all but the count NaN, and so do
 /// too few rows: none for the mean, one for the deviation.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "State", into = "State")]
 pub struct Moments {
     count: u64,
     sum: f64,
@@ -19,21 +19,6 @@ pub struct Moments {
     lost: f64,
     /// The sum of squared distances from the mean.
     squares: f64,
-}
-
-/// A fold by key has a state for each key, and field names would be half of its bytes.
-type State = (u64, f64, f64, f64);
-
-impl From<State> for Moments {
-    fn from((count, sum, lost, squares): State) -> Self {
-        Self { count, sum, lost, squares }
-    }
-}
-
-impl From<Moments> for State {
-    fn from(Moments { count, sum, lost, squares }: Moments) -> Self {
-        (count, sum, lost, squares)
-    }
 }
 
 impl Moments {
@@ -106,6 +91,18 @@ impl Fold for Moments {
         self.sum = sum;
         self.squares += later.squares;
         self.count += later.count;
+    }
+
+    fn save(&self, bytes: &mut Vec<u8>) -> Result<()> {
+        let words = [self.count, self.sum.to_bits(), self.lost.to_bits(), self.squares.to_bits()];
+        bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+        Ok(())
+    }
+
+    fn load(bytes: &[u8]) -> Result<Self> {
+        let [count, sum, lost, squares]: [[u8; 8]; 4] = bytes.as_chunks().0.try_into()?;
+        let [sum, lost, squares] = [sum, lost, squares].map(f64::from_le_bytes);
+        Ok(Self { count: u64::from_le_bytes(count), sum, lost, squares })
     }
 
     fn update_all<'a>(&mut self, mut rows: impl Iterator<Item = Self::Row<'a>>) {

@@ -11,6 +11,7 @@ use bindings::wadi::module::{descriptor, host, stage as wire};
 use stage::Stage;
 
 use crate::call::Failure;
+use crate::fold::States;
 use crate::function::Function;
 
 mod bindings {
@@ -50,7 +51,7 @@ impl Guest for Module {
         with_stage(|stage| stage.push(rows as usize, inputs))
     }
 
-    fn finish() -> Result<Vec<Vec<Vec<u8>>>, wire::Failure> {
+    fn finish() -> Result<Vec<States>, wire::Failure> {
         with_stage(|stage| stage.finish())
     }
 }

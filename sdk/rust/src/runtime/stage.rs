@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::wire::{Action, Port, Program, Step};
 use super::{host, ipc};
 use crate::call::{Arguments, Call, Failure, LANES};
-use crate::fold::{Accumulator, Running};
+use crate::fold::{Accumulator, Running, States};
 use crate::function::{Function, View};
 use crate::value::Type;
 use crate::vector::Vector;
@@ -95,7 +95,7 @@ impl Stage {
         Ok(())
     }
 
-    pub(super) fn finish(&self) -> Result<Vec<Vec<Vec<u8>>>, Failure> {
+    pub(super) fn finish(&self) -> Result<Vec<States>, Failure> {
         let states = self.running.iter().map(|(position, running)| {
             host::enter(*position);
             Ok(running.states()?)

@@ -13,7 +13,13 @@ use crate::vector::Vector;
 pub trait Opaque: Value + Serialize + DeserializeOwned + 'static {}
 
 pub(crate) fn from_cbor<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    ciborium::from_reader(bytes).map_err(|error| {
+    // The usual buffer is 4 KiB, and clearing it takes longer than decoding a small value.
+    const SMALL: usize = 64;
+    let decoded = match bytes.len() {
+        ..=SMALL => ciborium::from_reader_with_buffer(bytes, &mut [0; SMALL]),
+        _ => ciborium::from_reader(bytes),
+    };
+    decoded.map_err(|error| {
         let reason = if let ciborium::de::Error::Semantic(_, reason) = &error { reason } else { "not CBOR" };
         format!("cannot decode {}: {reason}", std::any::type_name::<T>()).into()
     })
