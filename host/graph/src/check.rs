@@ -17,7 +17,7 @@ pub struct Check {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
-    Range(Bounds<Json>),
+    Range(Box<Bounds<Json>>),
     Values(Vec<Json>),
     Type(Type),
     NullShare(f64),
@@ -61,7 +61,7 @@ impl Check {
         let rules = [
             (!schema.is_empty()).then(|| Field::parse_all(&schema).map(Rule::Schema)).transpose()?,
             r#type.map(|ty| ty.parse().map(Rule::Type)).transpose()?,
-            range.map(Rule::Range),
+            range.map(Box::new).map(Rule::Range),
             values.map(Rule::Values),
             null_share.map(Rule::NullShare),
             nan_share.map(Rule::NanShare),

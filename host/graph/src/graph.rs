@@ -1,8 +1,8 @@
 //! The resolved graph.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use indexmap::IndexMap;
 use petgraph::graph::DiGraph;
 

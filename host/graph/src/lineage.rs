@@ -109,12 +109,13 @@ impl Graph {
         checks: bool,
     ) -> Vec<NodeId> {
         let (mut needed, mut seen) = (Vec::new(), vec![false; self.nodes.len()]);
+        let is_overridden: Vec<_> = (0..self.nodes.len()).map(is_overridden).collect();
+        let reads = |id: NodeId| {
+            let reads = if is_overridden[id] { &[][..] } else { &self.nodes[id].dependencies };
+            reads.iter().map(|dependency| dependency.node)
+        };
         while !roots.is_empty() {
-            let mut found = postorder(roots, |id| {
-                let reads =
-                    if seen[id] || is_overridden(id) { &[][..] } else { &self.nodes[id].dependencies };
-                reads.iter().map(|dependency| dependency.node)
-            });
+            let mut found = postorder(roots, |id| reads(id).filter(|&read| !seen[read]));
             found.retain(|&id| !std::mem::replace(&mut seen[id], true));
             let rules = found.iter().flat_map(|&id| &self.nodes[id].checks).filter(|_| checks);
             let verdicts = rules.filter_map(|check| match &check.rule {
@@ -124,7 +125,9 @@ impl Graph {
             roots = verdicts.collect();
             needed.extend(found);
         }
-        needed
+        // Where it can be, this is the order in which they are written, and in which they lie in memory.
+        needed.sort_unstable();
+        postorder(needed, |id| reads(id).filter(|&read| seen[read]))
     }
 
     /// For each node, whether it is one of these or depends on one through nodes that `passes`.

@@ -40,7 +40,7 @@ pub struct Dependency {
     /// The parameter or attribute that reads it.
     pub parameter: String,
     pub ty: Type,
-    pub default: Option<Literal>,
+    pub default: Option<Box<Literal>>,
     /// In a list of numbers a bool counts as 0 or 1, since features are often some of each.
     pub counts_bools: bool,
 }
@@ -65,7 +65,7 @@ pub enum Definition {
     Extract {
         parent: Read,
         field: String,
-        fill: Option<Literal>,
+        fill: Option<Box<Literal>>,
     },
 }
 
@@ -74,7 +74,7 @@ pub enum Definition {
 pub enum Read {
     /// A position in the node's dependencies.
     Node(usize),
-    Value(Literal, Type),
+    Value(Box<Literal>, Type),
     /// Members side by side, as one list, map, record or table.
     Group(Vec<(String, Read)>, Type),
     /// A fan-out's results as a list of this type of element.

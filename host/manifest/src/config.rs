@@ -1,12 +1,15 @@
 //! TOML values as the JSON that the rest of the host takes.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Deserializer};
+use serde::Deserializer;
+use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value as Json};
-use toml::Value as Toml;
 
 pub(crate) fn table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Json>, D::Error> {
-    toml::Table::deserialize(deserializer).map(object)
+    match AsJson.deserialize(deserializer)? {
+        Json::Object(table) => Ok(table),
+        other => Err(D::Error::custom(format!("expected a table, not {other}"))),
+    }
 }
 
 /// Each value as a command line would spell it.
@@ -17,20 +20,56 @@ pub(crate) fn texts<'de, D: Deserializer<'de>>(
     Ok(table(deserializer)?.into_iter().map(|(key, value)| (key, text(value))).collect())
 }
 
-fn object(table: toml::Table) -> Map<String, Json> {
-    table.into_iter().map(|(key, value)| (key, json(value))).collect()
+/// Dates and the floats that JSON lacks become text. A large graph's wiring takes a third longer to
+/// read by way of `toml::Value`.
+struct AsJson;
+
+impl<'de> DeserializeSeed<'de> for AsJson {
+    type Value = Json;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Json, D::Error> {
+        deserializer.deserialize_any(self)
+    }
 }
 
-fn json(value: Toml) -> Json {
-    match value {
-        Toml::String(text) => text.into(),
-        Toml::Integer(integer) => integer.into(),
-        Toml::Float(float) if float.is_finite() => float.into(),
-        Toml::Float(float) => float.to_string().into(),
-        Toml::Boolean(flag) => flag.into(),
-        Toml::Datetime(time) => time.to_string().into(),
-        Toml::Array(values) => values.into_iter().map(json).collect(),
-        Toml::Table(table) => object(table).into(),
+impl<'de> Visitor<'de> for AsJson {
+    type Value = Json;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a TOML value")
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Json, E> {
+        Ok(flag.into())
+    }
+
+    fn visit_i64<E>(self, integer: i64) -> Result<Json, E> {
+        Ok(integer.into())
+    }
+
+    fn visit_f64<E>(self, float: f64) -> Result<Json, E> {
+        Ok(if float.is_finite() { float.into() } else { float.to_string().into() })
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Json, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(Self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {
+        let mut table = Map::with_capacity(entries.size_hint().unwrap_or(0));
+        while let Some(key) = entries.next_key::<String>()? {
+            let value = entries.next_value_seed(Self)?;
+            // This is how toml hands a date to serde.
+            if key == "$__toml_private_datetime" {
+                return Ok(value);
+            }
+            table.insert(key, value);
+        }
+        Ok(table.into())
     }
 }
 

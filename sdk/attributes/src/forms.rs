@@ -1,9 +1,10 @@
 //! Attributes that have a short spelling and a long one.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::de::{DeserializeOwned, Error};
+use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -80,18 +81,39 @@ impl Default for PerRow {
 /// The nodes that one function makes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Each {
-    Nodes(IndexMap<String, Bindings>),
+    /// Shared, since there may be very many.
+    Nodes(Arc<IndexMap<String, Bindings>>),
     /// The config key that holds them.
     Config(String),
 }
 
 impl<'de> Deserialize<'de> for Each {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = Value::deserialize(deserializer)?;
-        match (json["config"].as_str(), json.as_object()) {
-            (Some(key), Some(object)) if object.len() == 1 => Ok(Self::Config(key.to_owned())),
-            _ => read(json).map(Self::Nodes),
+        deserializer.deserialize_map(Self::Nodes(Arc::default()))
+    }
+}
+
+/// It may have very many entries, so it is not read by way of a `Value`.
+impl<'de> Visitor<'de> for Each {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a table of nodes, or one with the key `config`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        let mut nodes = IndexMap::with_capacity(entries.size_hint().unwrap_or(0));
+        while let Some(name) = entries.next_key::<String>()? {
+            let bindings = match name.as_str() {
+                "config" => match (entries.next_value()?, nodes.len() + entries.size_hint().unwrap_or(0)) {
+                    (Value::String(key), 0) => return Ok(Self::Config(key)),
+                    (other, _) => read(other)?,
+                },
+                _ => entries.next_value()?,
+            };
+            nodes.insert(name, bindings);
         }
+        Ok(Self::Nodes(nodes.into()))
     }
 }
 

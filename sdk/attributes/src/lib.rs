@@ -131,6 +131,12 @@ impl Attributes {
         [used, input, mount, self.alias.is_some(), self.assemble.is_some()].map(usize::from).iter().sum()
     }
 
+    /// Whether it has an attribute that [`reads`](Self::reads) looks in.
+    pub fn has_reads(&self) -> bool {
+        let own = [&self.alias, &self.assemble, &self.by, &self.r#where];
+        own.into_iter().any(Option::is_some) || self.window.is_some() || !self.check.is_empty()
+    }
+
     /// What its attributes read, as against its parameters.
     pub fn reads(&mut self) -> impl Iterator<Item = &mut Binding> {
         let window = self.window.as_deref_mut().into_iter().flat_map(|window| {

@@ -25,6 +25,8 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Result<()> {
             HumanBytes(file.bytes)
         ));
     }
+    // The process is about to end, and freeing a large graph takes a tenth of the time of running it.
+    std::mem::forget(driver);
     printer.print(&finished).and(Error::all(failures))
 }
 

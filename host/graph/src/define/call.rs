@@ -14,9 +14,10 @@ const FIRST_DELAY: Duration = Duration::from_secs(1);
 pub(super) fn define(function: &Function, reads: &mut Reads<'_, '_>) -> Result<Call> {
     let (draft, attributes) = (reads.draft, &reads.draft.attributes);
     check_signature(function, attributes)?;
-    let arguments = function.parameters.iter().zip(&draft.arguments);
-    let arguments =
-        arguments.map(|(parameter, binding)| argument(parameter, binding, reads)).collect::<Result<_>>()?;
+    let mut arguments = Vec::with_capacity(function.parameters.len());
+    for (parameter, binding) in function.parameters.iter().zip(&draft.arguments) {
+        arguments.push(argument(parameter, binding, reads)?);
+    }
 
     let mut window = Vec::new();
     if let Some(given) = &attributes.window {

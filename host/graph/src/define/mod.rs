@@ -13,7 +13,7 @@ use crate::{Check, Error, ErrorKind, Result, Type};
 
 pub(crate) fn define(draft: &Draft<'_>) -> Result<Node> {
     check_name(&draft.name)?;
-    let mut reads = Reads { draft, dependencies: Vec::new() };
+    let mut reads = Reads { draft, dependencies: Vec::with_capacity(draft.arguments.len()) };
     let (mut returns, mut definition) = (returns(draft)?, None);
     if let Some(error) = unavailable(draft) {
         definition = Some(Definition::Unavailable(error));

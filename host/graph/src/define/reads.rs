@@ -1,7 +1,6 @@
 //! Gives each binding the type that its reader takes.
 
-use std::collections::HashSet;
-
+use hashbrown::HashSet;
 use wadi_attributes::Binding;
 
 use crate::draft::{Draft, check_name, invalid};
@@ -16,7 +15,7 @@ impl Reads<'_, '_> {
     /// Recursion is bounded by the nesting that serde_json and toml allow.
     pub fn read(&mut self, binding: &Binding, ty: &Type, parameter: &str) -> Result<Read> {
         match binding {
-            Binding::Value(value) => Ok(Read::Value(Literal::Json((**value).clone()), ty.clone())),
+            Binding::Value(value) => Ok(Read::Value(Box::new(Literal::Json((**value).clone())), ty.clone())),
             Binding::Group(members) => self.group(members, ty, parameter),
             Binding::Config(key) => Err(invalid(format!("the config key `{key}` cannot be read here"))),
             Binding::Node(pattern) if pattern.contains('*') => {
@@ -25,7 +24,8 @@ impl Reads<'_, '_> {
             Binding::Node(name) => {
                 check_name(name).map_err(|error| error.context(format!("`{parameter}` reads no node")))?;
                 // By the name that is read, so that a default cannot hide a misspelt binding.
-                let default = self.draft.attributes.default.get(name).cloned().map(Literal::Json);
+                let default =
+                    self.draft.attributes.default.get(name).cloned().map(Literal::Json).map(Box::new);
                 let (name, parameter) = (name.clone(), parameter.to_owned());
                 self.dependencies.push(Dependency {
                     name,
@@ -48,7 +48,7 @@ impl Reads<'_, '_> {
                     Binding::Value(value) => Some((**value).clone()),
                     _ => None,
                 });
-                return Ok(Read::Value(Literal::Json(values.collect()), ty.clone()));
+                return Ok(Read::Value(Box::new(Literal::Json(values.collect())), ty.clone()));
             }
             Type::Any => &Type::Table,
             other => other,

@@ -1,8 +1,9 @@
 //! Takes one scope's drafts through every rewriting. The project is a scope, and so is each mount.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
+use hashbrown::HashSet;
 use indexmap::IndexMap;
 use wadi_attributes::{Attributes, Binding, Mount};
 
@@ -171,9 +172,14 @@ impl<'a> Expander<'a> {
     }
 
     /// Sorts out these drafts and, right after each, those that come of it.
-    fn place(&mut self, mut unplaced: Vec<Draft<'a>>, scope: &Scope<'a, '_>, placed: &mut Placed<'a>) {
-        unplaced.reverse();
-        while let Some(mut draft) = unplaced.pop().filter(|_| !self.is_full()) {
+    fn place(&mut self, drafts: Vec<Draft<'a>>, scope: &Scope<'a, '_>, placed: &mut Placed<'a>) {
+        let mut unplaced = vec![drafts.into_iter()];
+        while let Some(siblings) = unplaced.last_mut().filter(|_| !self.is_full()) {
+            placed.nodes.reserve(siblings.len());
+            let Some(mut draft) = siblings.next() else {
+                unplaced.pop();
+                continue;
+            };
             self.made += 1;
             let (problems, rewritten) = (self.problems.len(), self.rewrite(&mut draft, scope, placed));
             // A variant that does not apply may need config or bindings that only its own profile has.
@@ -183,7 +189,7 @@ impl<'a> Expander<'a> {
                 Ok(_) => {}
             }
             let Ok((is_node, products)) = rewritten else { continue };
-            unplaced.extend(products.into_iter().rev());
+            unplaced.push(products.into_iter());
             let is_step = !(draft.attributes.before.is_empty() && draft.attributes.after.is_empty());
             match (is_node, draft.is_active()) {
                 (true, true) if draft.is_input() && is_step => {
@@ -210,7 +216,7 @@ impl<'a> Expander<'a> {
         placed: &mut Placed<'a>,
     ) -> Result<(bool, Vec<Draft<'a>>)> {
         let reach = draft.module.map_or(scope.reach, |(id, _)| Reach::Module(id));
-        if let Some(mut mount) = draft.attributes.mount.take() {
+        if let Some(mut mount) = draft.attributes.mount.clone() {
             draft.attributes.when.append(&mut mount.when);
             draft.attributes.unless.append(&mut mount.unless);
             draft.drop_suffix();
@@ -224,12 +230,12 @@ impl<'a> Expander<'a> {
             return Ok((false, inner.drafts));
         }
         let mut overlaid = Ok(());
-        if let Some(function) = draft.attributes.r#use.take() {
+        if let Some(function) = draft.attributes.r#use.clone() {
             let used = Draft { name: draft.name.clone(), ..self.library.function(reach, &function)? };
             let declared = std::mem::replace(draft, used);
             draft.doc =
                 if declared.doc.is_empty() { draft.doc.replace("{node}", &draft.name) } else { declared.doc };
-            overlaid = draft.overlay(declared.attributes);
+            overlaid = draft.overlay(Attributes::clone(&declared.attributes));
         }
         let mut lay =
             |draft: &mut Draft<'a>| match scope.nodes.get(&draft.name).filter(|top| top.bodies() == 0) {
@@ -248,16 +254,18 @@ impl<'a> Expander<'a> {
             overlaid?;
         }
 
-        if let Some(each) = draft.attributes.each.take() {
+        if draft.attributes.each.is_some()
+            && let Some(each) = draft.attributes.each.take()
+        {
+            draft.attributes.template = false;
             return Ok((false, draft.multiply(each, &scope.config)?));
         }
-        if draft.attributes.template
-            && draft.attributes.before.is_empty()
-            && draft.attributes.after.is_empty()
-        {
-            return Ok((false, Vec::new()));
+        if draft.attributes.template {
+            if draft.attributes.before.is_empty() && draft.attributes.after.is_empty() {
+                return Ok((false, Vec::new()));
+            }
+            draft.attributes.template = false;
         }
-        draft.attributes.template = false;
         draft.read_names_from(&scope.config);
         Ok((true, draft.extracted()?))
     }
@@ -272,9 +280,12 @@ impl Draft<'_> {
     }
 
     fn choose(&mut self, config: &Config<'_>) {
+        if self.attributes.when.is_empty() && self.attributes.unless.is_empty() {
+            return;
+        }
         let (when, unless) =
             (std::mem::take(&mut self.attributes.when), std::mem::take(&mut self.attributes.unless));
-        self.is_variant |= !(when.is_empty() && unless.is_empty());
+        self.is_variant = true;
         let mismatch = config.mismatch(&when, &unless);
         self.unmatched.extend(mismatch.map(|reason| format!("{} needs {reason}", self.describe())));
     }

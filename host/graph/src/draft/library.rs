@@ -1,6 +1,6 @@
 //! Finds the functions, subgraphs and slots that `use` and `mount` name.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::{Body, Draft, invalid, unknown};
 use crate::{Assembly, Error, ModuleId, ModuleSpec, Part, Result};
@@ -59,7 +59,7 @@ impl<'a> Library<'a> {
         let (id, name) = self.find(reach, name, "function", has, |draft| Some(&draft.name))?;
         let mut draft = self.drafts[id][self.positions[id][name]].clone();
         draft.take_optional_columns();
-        let own = &mut draft.attributes;
+        let own = &mut *draft.attributes;
         (own.each, own.subgraph, own.template, own.replace) = (None, None, false, false);
         (own.when, own.unless, own.extract, own.before, own.after) = Default::default();
         Ok(draft)

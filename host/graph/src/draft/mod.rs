@@ -10,9 +10,11 @@ mod mount;
 mod overlay;
 mod products;
 mod settle;
+mod shared;
 mod steps;
 
 pub(crate) use expand::{check_name, expand};
+use shared::Shared;
 use wadi_attributes::{Attributes, Binding, Tag};
 
 use crate::descriptor::Function;
@@ -31,7 +33,7 @@ pub(crate) struct Draft<'a> {
     /// The columns that its module promises.
     pub columns: Vec<Field>,
     /// Those that no rewriting has used up yet.
-    pub attributes: Attributes,
+    pub attributes: Shared<Attributes>,
     pub is_variant: bool,
     /// Why no variant of this name applies. Empty if this one does.
     pub unmatched: Vec<String>,
@@ -51,7 +53,7 @@ pub(crate) enum Body<'a> {
     Extract {
         field: String,
         ty: Type,
-        fill: Option<Literal>,
+        fill: Option<Box<Literal>>,
     },
     /// Tags and checks for a name that its scope does not define, and perhaps its type.
     Input(Option<Type>),
@@ -74,7 +76,7 @@ impl<'a> Draft<'a> {
             body,
             arguments,
             columns: Vec::new(),
-            attributes: Attributes::default(),
+            attributes: Shared::default(),
             is_variant: false,
             unmatched: Vec::new(),
             lack: None,
@@ -108,7 +110,7 @@ impl<'a> Draft<'a> {
             return Err(invalid("it has more than one of `use`, `alias`, `assemble`, `input` and `mount`"));
         }
         if attributes.r#use.is_some() || attributes.mount.is_some() {
-            (self.body, self.attributes) = (Body::Pending, attributes);
+            (self.body, self.attributes) = (Body::Pending, attributes.into());
             return Ok(());
         }
         if let Some(binding) = attributes.alias.take() {
@@ -147,7 +149,8 @@ impl<'a> Draft<'a> {
     }
 
     fn bindings(&mut self) -> impl Iterator<Item = &mut Binding> {
-        self.arguments.iter_mut().chain(self.attributes.reads())
+        let others = self.attributes.has_reads().then(|| self.attributes.reads());
+        self.arguments.iter_mut().chain(others.into_iter().flatten())
     }
 
     /// Gives each name that it reads to `rename`, which may put another binding in its place.

@@ -1,7 +1,6 @@
 //! Puts a scope's drafts under a namespace, and ties what they leave unbound to the scope outside.
 
-use std::collections::HashSet;
-
+use hashbrown::HashSet;
 use serde_json::Value as Json;
 use wadi_attributes::{Attributes, Binding, Bindings, Mount};
 
@@ -207,8 +206,8 @@ impl Draft<'_> {
             Body::Alias(ty) | Body::Extract { ty, .. } => ty.clone(),
             _ => Type::Any,
         };
-        let Attributes { tag, check, schema, fan_out, .. } = std::mem::take(&mut self.attributes);
-        self.attributes = Attributes { tag, check, schema, fan_out, ..Attributes::default() };
+        let Attributes { tag, check, schema, fan_out, .. } = std::mem::take(&mut *self.attributes);
+        *self.attributes = Attributes { tag, check, schema, fan_out, ..Attributes::default() };
         (self.body, self.arguments) = (Body::Alias(ty), vec![binding.clone()]);
         (self.unmatched, self.lack) = (Vec::new(), None);
     }

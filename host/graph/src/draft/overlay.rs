@@ -9,7 +9,7 @@ impl Draft<'_> {
     /// Tables merge key by key and lists grow. `top.bind` renames only what the draft read before.
     pub(super) fn overlay(&mut self, top: Attributes) -> Result<()> {
         let bound = self.rebind(&top.bind);
-        let own = &mut self.attributes;
+        let own = &mut *self.attributes;
         for (key, tag) in top.tag {
             _ = if tag == Tag::Flag(false) { own.tag.remove(&key) } else { own.tag.insert(key, tag) };
         }
@@ -51,7 +51,8 @@ impl Draft<'_> {
         let parameters =
             if let Body::Function(function) = self.body { &function.parameters[..] } else { &[] };
         let parameter = |key: &str| parameters.iter().position(|parameter| parameter.name == key);
-        let read = self.read_names();
+        let names_only_parameters = bind.keys().all(|key| parameter(key).is_some());
+        let read = if names_only_parameters { Vec::new() } else { self.read_names() };
         if let Some(key) = bind.keys().find(|key| parameter(key).is_none() && !read.contains(key)) {
             let known = parameters.iter().map(|parameter| &parameter.name).chain(&read).map(String::as_str);
             return Err(unknown(format!("it has no parameter `{key}` to bind"), key, known));

@@ -1,5 +1,7 @@
 //! The nodes that one draft gives rise to: `each` and `extract`.
 
+use std::sync::Arc;
+
 use wadi_attributes::{Each, Extraction};
 
 use super::config::Config;
@@ -11,23 +13,25 @@ impl<'a> Draft<'a> {
     pub(super) fn multiply(&self, each: Each, config: &Config<'_>) -> Result<Vec<Self>> {
         let nodes = match each {
             Each::Nodes(nodes) => nodes,
-            Each::Config(key) => serde_json::from_value(config.require(&key)?).map_err(Error::wrap(
-                ErrorKind::Config,
-                format!("the config key `{key}` must be a table of nodes, each with a table of bindings"),
-            ))?,
+            Each::Config(key) => {
+                serde_json::from_value(config.require(&key)?).map(Arc::new).map_err(Error::wrap(
+                    ErrorKind::Config,
+                    format!("the config key `{key}` must be a table of nodes, each with a table of bindings"),
+                ))?
+            }
         };
-        let product = |(name, bind)| {
-            let mut draft = Self { name, ..self.clone() };
-            draft.attributes.template = false;
+        let product = |(name, bind): (&String, _)| {
+            let mut draft = Self { name: name.clone(), ..self.clone() };
             draft.doc = draft.doc.replace("{node}", &draft.name);
-            draft.rebind(&bind).map_err(|error| error.context(format!("cannot make `{}`", draft.name)))?;
+            draft.rebind(bind).map_err(|error| error.context(format!("cannot make `{}`", draft.name)))?;
             Ok(draft)
         };
-        nodes.into_iter().map(product).collect()
+        let mut drafts = Vec::with_capacity(nodes.len());
+        nodes.iter().try_for_each(|node| product(node).map(|draft| drafts.push(draft))).map(|()| drafts)
     }
 
     pub(super) fn extracted(&mut self) -> Result<Vec<Self>> {
-        if self.attributes.extract == Default::default() {
+        if !self.attributes.extract.all && self.attributes.extract.nodes.is_empty() {
             return Ok(Vec::new());
         }
         let declared = self.declared_parts()?;
@@ -47,8 +51,11 @@ impl<'a> Draft<'a> {
                 declared.iter().find(|part| part.name == field).map_or(Type::Any, |part| part.ty.clone());
             let ty = r#type.map_or(Ok(known), |ty| ty.parse())?;
             let doc = format!("`{field}` of `{}`.", self.name);
-            let draft =
-                self.offspring(&name, Body::Extract { field, ty, fill: fill.map(Into::into) }, &self.name);
+            let draft = self.offspring(
+                &name,
+                Body::Extract { field, ty, fill: fill.map(|fill| Box::new(fill.into())) },
+                &self.name,
+            );
             Ok(Self { doc, may_replace: self.may_replace || self.attributes.replace, ..draft })
         };
         extract.nodes.into_iter().map(node).collect()

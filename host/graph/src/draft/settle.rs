@@ -49,7 +49,7 @@ pub(super) fn settle<'a>(drafts: Vec<Draft<'a>>, problems: &mut Vec<Error>) -> N
         }
     }
     for draft in named.values_mut() {
-        if std::mem::take(&mut draft.attributes.replace) && draft.is_active() {
+        if draft.attributes.replace && std::mem::take(&mut draft.attributes.replace) && draft.is_active() {
             let error = invalid("it is marked `replace`, but no earlier node has its name");
             problems.push(draft.blame(error.hint("its slot must come after the one that it changes")));
         }
@@ -95,7 +95,14 @@ fn splice(binding: &mut Binding, expand: &mut impl FnMut(&Binding) -> Option<Bin
 
 /// A `*` stands for any run of characters but a dot. A pattern that matches nothing is left to the outer scope.
 pub(super) fn spell_out_patterns(named: &mut Named<'_>) {
-    let has_pattern = |draft: &mut Draft<'_>| draft.read_names().iter().any(|name| name.contains('*'));
+    let has_pattern = |draft: &mut Draft<'_>| {
+        let mut found = false;
+        draft.substitute(|name| {
+            found |= name.contains('*');
+            None
+        });
+        found
+    };
     let readers: Vec<_> = (0..named.len()).filter(|&position| has_pattern(&mut named[position])).collect();
     if readers.is_empty() {
         return;

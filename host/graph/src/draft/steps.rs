@@ -1,7 +1,6 @@
 //! Puts steps before and after other nodes. A step's node is named `target.step`.
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use wadi_attributes::Binding;
 
 use super::settle::Named;

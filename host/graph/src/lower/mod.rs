@@ -10,8 +10,7 @@ mod supply;
 pub(crate) mod values;
 mod views;
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use indexmap::IndexMap;
 use supply::Supplies;
 use values::{Op, ValueId, Values};
@@ -75,6 +74,7 @@ impl Graph {
         let is_overridden = |id: NodeId| lowering.supplies.overrides(&self.nodes[id]);
         let nodes = self.needed(outputs.collect(), is_overridden, !request.skip_checks);
         let overridden = nodes.iter().copied().filter(|&id| is_overridden(id)).collect();
+        lowering.values.all.reserve(nodes.len() + nodes.len() / 8);
         for &id in &nodes {
             lowering.computed[id] = lowering.node(id).ok();
         }

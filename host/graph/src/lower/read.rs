@@ -38,8 +38,12 @@ impl<'a> Lowering<'a> {
         id: NodeId,
         reads: impl IntoIterator<Item = &'a Read>,
     ) -> Lowered<Vec<Named<'a>>> {
-        let values: Vec<_> = reads.into_iter().map(|read| self.read(id, read)).collect();
-        values.into_iter().collect()
+        let mut outcome = Ok(());
+        let values = reads
+            .into_iter()
+            .filter_map(|read| self.read(id, read).map_err(|error| outcome = Err(error)).ok());
+        let values = values.collect();
+        outcome.map(|()| values)
     }
 
     /// A node's dependency, as the type that the node takes.

@@ -1,6 +1,6 @@
 //! Where row sets start, which may be paired, and which one an override inherits.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::read::Named;
 use super::supply::Found;

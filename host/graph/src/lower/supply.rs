@@ -1,6 +1,6 @@
 //! Lowers what comes from outside the modules: inputs, config, defaults and overrides.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::rows::Origin;
 use super::values::{Extent, Op, ValueId};

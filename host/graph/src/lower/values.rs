@@ -1,6 +1,6 @@
 //! The values that a request needs, and how each is made: the form between nodes and passes.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use crate::plan::{Action, HostOp, RowKind, RowSetId};
 use crate::{Field, ModuleId, NodeId, Setting, Type};

@@ -8,7 +8,10 @@
 mod pass;
 mod stage;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use fixedbitset::FixedBitSet;
+use hashbrown::{HashMap, HashSet};
 
 use crate::lower::values::{Extent, Op, ValueId, Values, Yields};
 use crate::plan::{Action, HeldId, Kind, Pass, RowKind, Source};
@@ -19,11 +22,15 @@ pub(crate) fn postorder<I: IntoIterator<Item = usize>>(
     roots: impl IntoIterator<Item = usize>,
     inputs: impl Fn(usize) -> I,
 ) -> Vec<usize> {
-    let (mut seen, mut order, mut stack) = (HashSet::new(), Vec::new(), Vec::new());
+    let (mut seen, mut order, mut stack) = (FixedBitSet::new(), Vec::new(), Vec::new());
+    let mut is_new = |id: usize| {
+        seen.grow((id + 1).next_power_of_two());
+        !seen.put(id)
+    };
     for root in roots {
-        stack.extend(seen.insert(root).then(|| (root, inputs(root).into_iter())));
+        stack.extend(is_new(root).then(|| (root, inputs(root).into_iter())));
         while let Some((id, unvisited)) = stack.last_mut() {
-            match unvisited.find(|&input| seen.insert(input)) {
+            match unvisited.find(|&input| is_new(input)) {
                 Some(input) => stack.push((input, inputs(input).into_iter())),
                 None => {
                     order.push(*id);

@@ -1,7 +1,8 @@
 //! Orders one pass's values into operations, fusing each module's steps into stages.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::{Held, Members, stage};
@@ -13,7 +14,7 @@ pub(super) fn build(values: &Values, members: &Members, held: &mut Held<'_>, fus
     let source = members.source;
     let mut readers: HashMap<ValueId, Vec<ValueId>> =
         members.all.iter().map(|&id| (id, Vec::new())).collect();
-    for &id in members.all.iter().filter(|id| !members.recalled.contains(id)) {
+    for &id in members.all.iter().filter(|id| !members.recalled.contains(*id)) {
         values
             .read_inputs(id)
             .iter()

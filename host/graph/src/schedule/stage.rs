@@ -1,7 +1,6 @@
 //! Writes the program that a module runs for one stage.
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::Type;
@@ -22,7 +21,7 @@ pub(super) fn build(
     let (inputs, constants): (Vec<_>, Vec<_>) =
         entering.iter().partition(|&&id| values[id].extent.row_set().is_some());
     let (states, emitted): (Vec<_>, Vec<_>) =
-        group.iter().filter(|id| leaving.contains(id)).partition(|&&id| step(values, id).action.updates());
+        group.iter().filter(|id| leaving.contains(*id)).partition(|&&id| step(values, id).action.updates());
 
     let kept = constants.iter().chain(&emitted).copied().collect();
     let (mut program, slots) = assign_slots(values, group, &entering, &kept);
