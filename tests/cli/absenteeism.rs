@@ -7,9 +7,9 @@ use wadi_tests::{assert_close, public_data, repository};
 
 use crate::{command, folder_with, outcome, wadi};
 
-const OUTPUTS: &str = "raw_data_set age_mean age_std_dev age_z has_children has_pet is_summer seasons total_hours total_work_load feature_set";
+pub const OUTPUTS: &str = "raw_data_set age_mean age_std_dev age_z has_children has_pet is_summer seasons total_hours total_work_load feature_set";
 
-fn assert_expected(results: &Value) {
+pub fn assert_expected(results: &Value) {
     let rows = |name: &str| results[name].as_array().unwrap();
     let count = |name: &str, value: Value| rows(name).iter().filter(|row| **row == value).count();
     assert_eq!(

@@ -129,11 +129,11 @@ fn check_runs_nothing_and_writes_nothing() {
     );
     assert!(!project.path().join("out.csv").exists());
     assert_has(
-        wadi(&project, "check panics --input a=x --to out.txt").failure(),
-        &["\"x\" is not a valid f64", "`.txt`"],
+        wadi(&project, "check panics --input a=x --to out.doc").failure(),
+        &["\"x\" is not a valid f64", "`.doc`"],
     );
     assert_has(
-        wadi(repository(), "check -C examples/absenteeism").ok(),
+        wadi(repository(), "check --offline -C examples/absenteeism").ok(),
         &["3 passes", "5 rules", "checked later: `raw_data_set`"],
     );
 }

@@ -216,8 +216,8 @@ fn diff_compares_two_versions_of_a_module_with_no_project() {
         (
             1,
             &json!([
-                "`units` was i32, and is now f64",
                 "`total` is gone",
+                "`units` was i32, and is now f64",
                 "the input `n` was read as i32, and is now read as i16",
                 "`clip` now takes `top` as f64",
             ])

@@ -2,14 +2,20 @@
 
 mod absenteeism;
 mod building;
+mod clouds;
 mod commands;
 mod compile_errors;
+mod databases;
+mod interruptions;
 mod lineage;
 mod projects;
+mod streams;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+
+use wadi_tests::servers::Environment;
 
 pub struct Outcome {
     pub code: i32,
@@ -51,6 +57,25 @@ pub fn outcome(command: &mut Command) -> Outcome {
 
 pub fn wadi(folder: impl AsRef<Path>, arguments: &str) -> Outcome {
     outcome(&mut command(folder.as_ref(), arguments))
+}
+
+/// A project with no modules, which can still copy the table `t`.
+pub const COPIER: &[u8] = b"nodes.t.input = 'table'";
+
+/// With these variables, and none of this machine's own credentials.
+pub fn command_in(folder: impl AsRef<Path>, environment: &Environment, arguments: &str) -> Command {
+    let mut command = command(folder.as_ref(), arguments);
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| ["AWS_", "AZURE_", "GOOGLE_", "PG"].iter().any(|start| name.starts_with(start)))
+    {
+        command.env_remove(name);
+    }
+    command.env("NO_PROXY", "127.0.0.1").envs(environment.iter().cloned());
+    command
+}
+
+pub fn wadi_in(folder: impl AsRef<Path>, environment: &Environment, arguments: &str) -> Outcome {
+    outcome(&mut command_in(folder, environment, arguments))
 }
 
 /// A temporary folder with these files.

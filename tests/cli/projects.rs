@@ -122,3 +122,21 @@ fn keep_going_prints_what_finished_reports_each_failure_and_exits_1() {
         &["error: node `errs`", "error: node `panics`", "warning: `fine` fails the check `range >= 5`"],
     );
 }
+
+#[test]
+fn only_floats_have_a_tolerance_and_a_lost_column_breaks_an_output() {
+    let manifest = format!(
+        "outputs = ['t']\nmodules.kit = '{}/tests/modules/kit'\nnodes.t.assemble = ['with_tax', 'label']\nprofile.less.nodes.t.assemble = ['label']\n\
+         nodes.with_tax.bind.a = 'price'",
+        wadi_tests::repository().display()
+    );
+    let tests = b"[near]\ninputs.price = 100000000\nexpect.with_tax = 120000000.10\n[typo]\noutputs = 'labell'\nerror = 'label'";
+    let project = folder_with(&[("wadi.toml", manifest.as_bytes()), ("tests/t.toml", tests)]);
+    for (name, words) in [("near", "is not as expected"), ("typo", "no node is named `labell`")] {
+        let tested = wadi(&project, &format!("test {name}"));
+        assert_eq!(tested.code, 1);
+        assert_has(tested.stdout + &tested.stderr, &[words]);
+    }
+    let compared = wadi(&project, "diff --profile less");
+    assert_has(compared.stdout + &compared.stderr, &["no longer promises the column `with_tax"]);
+}

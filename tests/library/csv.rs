@@ -72,6 +72,7 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line() {
         (b"unit_price,name,Unit Price\n1,a,2\n", ["`unit_price` and `Unit Price` are both `unit_price`", ""]),
         (b"unit_prise,name\n1,a\n", ["`unit_price` is missing", "did you mean `unit_prise`?"]),
         (b"", ["it has no header", ""]),
+        (b"name\n1 High St, Leeds\n2 Low Rd, York\n", ["may be line 1, or line 2", "header_line"]),
     ] {
         assert_has(prices_and_names(contents, &[]).unwrap_err(), &expected);
     }

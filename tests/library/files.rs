@@ -27,7 +27,7 @@ impl Folder {
         self.path(name)
     }
 
-    fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         let mut names: Vec<_> = fs::read_dir(&self.0)
             .unwrap()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap())
@@ -143,7 +143,7 @@ fn a_truncated_or_misnamed_file_is_an_error() {
         }
     }
     assert_has(read(&folder.write("t.xls", "")).unwrap_err(), &["no format has the extension `.xls`"]);
-    assert_has(read(&folder.path("absent.csv")).unwrap_err(), &["absent.csv", "No such file"]);
+    assert_has(read(&folder.path("absent.csv")).unwrap_err(), &["absent.csv", "no such file"]);
 }
 
 #[test]

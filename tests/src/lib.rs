@@ -1,5 +1,8 @@
 //! Helpers for the end-to-end tests. Every module here is a real component, in the real sandbox.
 
+pub mod proxy;
+pub mod servers;
+
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};

@@ -60,7 +60,7 @@ pub struct GraphArgs {
     /// Overlay [profile.NAME] of wadi.toml
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
-    /// Put a crate, a component or another project's wadi.toml in a slot
+    /// Put a crate, a component, a .sql file or another project's wadi.toml in a slot
     #[arg(long = "module", value_name = "SLOT=SOURCE", value_parser = pair)]
     pub modules: Vec<(String, String)>,
     /// Set a config value
@@ -89,7 +89,13 @@ pub struct RequestArgs {
     /// Write the outputs as one table, or write one node
     #[arg(long, value_name = "[NODE=]URL")]
     pub to: Vec<String>,
-    /// Say how to read files: format, delimiter, header_line, decimal, date_format or empty_rows
+    /// Keep only the rows of the --from table, or of a loader or a query, for which this SQL holds
+    #[arg(long = "where", value_name = "[NODE:]PREDICATE", value_parser = filter)]
+    pub filters: Vec<(Option<String>, String)>,
+    /// Say how to write: format, partition_by, compression, delimiter, for_spreadsheet, key or load_id
+    #[arg(long = "write-option", value_name = "KEY=VALUE", value_parser = pair)]
+    pub write_options: Vec<(String, String)>,
+    /// Say how to read files: format, delimiter, header_line, decimal, date_format, empty_rows or sheet
     #[arg(long = "read-option", value_name = "KEY=VALUE", value_parser = pair)]
     pub read_options: Vec<(String, String)>,
     #[command(flatten)]
@@ -115,6 +121,9 @@ pub struct RunArgs {
 pub struct CheckArgs {
     #[command(flatten)]
     pub request: RequestArgs,
+    /// Open no loader's table and plan no query
+    #[arg(long)]
+    pub offline: bool,
     /// With json, print the plan
     #[arg(long, default_value = "table")]
     pub format: ListFormat,
@@ -255,6 +264,14 @@ pub enum Format {
 pub enum ListFormat {
     Table,
     Json,
+}
+
+/// `::` is SQL's cast.
+fn filter(text: &str) -> Result<(Option<String>, String), &'static str> {
+    let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'));
+    let named = text.split_once(':').filter(|(name, rest)| is_name(name) && !rest.starts_with(':'));
+    Ok(named
+        .map_or((None, text.to_owned()), |(name, predicate)| (Some(name.to_owned()), predicate.to_owned())))
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -3,10 +3,10 @@
 use std::io::BufReader;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::ArrowError;
-use wadi_engine::{Claim, Scanner, Source, SourceColumn, arrow_error, table_array};
+use wadi_engine::{Pruner, Scanner, Source, SourceColumn, StreamScanner, arrow_error};
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use crate::blob::{BlobReader, Counted};
@@ -47,36 +47,21 @@ impl Source for ArrowSource {
         &self.columns
     }
 
-    fn scan(&self, columns: &[(usize, Option<Type>)]) -> Result<Box<dyn Scanner>> {
-        let blob = Counted::new(&self.blob);
-        let projection = columns.iter().map(|(position, _)| *position).collect();
-        let batches = pinned(&*blob, || reader(&(blob.clone() as _), Some(projection)))?;
-        Ok(Box::new(ArrowScanner { blob, unclaimed: RecordBatch::new_empty(batches.schema()), batches }))
+    fn size(&self) -> Option<u64> {
+        Some(self.blob.size())
     }
-}
 
-struct ArrowScanner {
-    blob: Arc<Counted>,
-    batches: Box<dyn RecordBatchReader + Send>,
-    unclaimed: RecordBatch,
-}
-
-impl Scanner for ArrowScanner {
-    fn claim(&mut self, wanted: usize, _batch_rows: usize) -> Result<Claim> {
-        let (mut arrays, mut rows) = (Vec::new(), 0);
-        let is_last = loop {
-            let taken = self.unclaimed.num_rows().min(wanted - rows);
-            arrays.push(table_array(self.unclaimed.slice(0, taken)));
-            self.unclaimed = self.unclaimed.slice(taken, self.unclaimed.num_rows() - taken);
-            rows += taken;
-            if self.unclaimed.num_rows() > 0 {
-                break false;
-            }
-            match pinned(&*self.blob, || self.batches.next().transpose().map_err(arrow_error))? {
-                Some(batch) => self.unclaimed = batch,
-                None => break true,
-            }
-        };
-        Ok(Claim { rows, is_last, fraction: self.blob.fraction(), decode: Box::new(|| Ok(arrays)) })
+    fn scan(
+        &self,
+        columns: &[(usize, Option<Type>)],
+        _: Option<Arc<dyn Pruner>>,
+    ) -> Result<Box<dyn Scanner>> {
+        let counted = Counted::new(&self.blob);
+        let blob: Arc<dyn Blob> = counted.clone();
+        let projection = columns.iter().map(|(position, _)| *position).collect();
+        let mut batches = pinned(&*blob, || reader(&blob, Some(projection)))?;
+        let schema = batches.schema();
+        let next = move || pinned(&*blob, || batches.next().transpose().map_err(arrow_error)).transpose();
+        Ok(Box::new(StreamScanner::new(schema, std::iter::from_fn(next), move || counted.fraction())))
     }
 }

@@ -1,6 +1,7 @@
 //! Bytes that can be read at any offset, from any thread.
 
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,7 +17,10 @@ pub trait Blob: Send + Sync {
     /// As `Read::read`.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
 
-    /// Fails if what was read may not be what was opened.
+    /// Says what will soon be read, so that a remote file can fetch just that, all at once.
+    fn prefetch(&self, _ranges: &[Range<u64>]) {}
+
+    /// Fails if what was read may not be what was opened, or if it could not be reached.
     fn check_unchanged(&self) -> Result<()>;
 }
 
@@ -45,7 +49,7 @@ impl Blob for MemoryBlob {
 
 /// A blob with a position of its own.
 #[derive(Clone)]
-pub(crate) struct BlobReader {
+pub struct BlobReader {
     pub blob: Arc<dyn Blob>,
     pub position: u64,
 }

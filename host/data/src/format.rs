@@ -1,6 +1,5 @@
-//! Which format a file has.
+//! Which format a file has, and how it is compressed.
 
-use std::path::Path;
 use std::str::FromStr;
 
 use wadi_graph::{Error, ErrorKind, Result};
@@ -12,9 +11,29 @@ pub enum Format {
     Parquet,
     ArrowFile,
     ArrowStream,
+    Json,
+    JsonLines,
+    Xlsx,
+    /// A row for each line.
+    Text,
+    /// The whole file as one value.
+    Bytes,
 }
 
-const EXTENSIONS: [(&str, Format); 8] = [
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    Gzip,
+    Zstd,
+}
+
+/// What a name such as `csv.gz` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileKind {
+    pub format: Format,
+    pub compression: Option<Compression>,
+}
+
+const FORMATS: [(&str, Format); 15] = [
     ("csv", Format::Csv),
     ("tsv", Format::Tsv),
     ("parquet", Format::Parquet),
@@ -23,23 +42,68 @@ const EXTENSIONS: [(&str, Format); 8] = [
     ("feather", Format::ArrowFile),
     ("ipc", Format::ArrowFile),
     ("arrows", Format::ArrowStream),
+    ("json", Format::Json),
+    ("jsonl", Format::JsonLines),
+    ("ndjson", Format::JsonLines),
+    ("xlsx", Format::Xlsx),
+    ("txt", Format::Text),
+    ("bin", Format::Bytes),
+    ("cbor", Format::Bytes),
 ];
 
-impl Format {
-    /// By the extension, in any letter case.
-    pub fn of(path: &str) -> Result<Self> {
-        Path::new(path).extension().unwrap_or_default().to_string_lossy().parse()
+const COMPRESSIONS: [(&str, Compression); 3] =
+    [("gz", Compression::Gzip), ("zst", Compression::Zstd), ("zstd", Compression::Zstd)];
+
+fn named<T: Copy>(known: &[(&str, T)], extension: &str) -> Option<T> {
+    known.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map(|(_, found)| *found)
+}
+
+impl From<Format> for FileKind {
+    fn from(format: Format) -> Self {
+        Self { format, compression: None }
     }
 }
 
-impl FromStr for Format {
+impl FileKind {
+    /// By the extensions, in any letter case. A format that is given beats them, but not their compression.
+    pub fn of(path: &str, given: Option<Self>) -> Result<Self> {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        let extensions = name.split_once('.').map_or("", |(_, extensions)| extensions);
+        let Some(given) = given else { return extensions.parse() };
+        let own = named(&COMPRESSIONS, extensions.rsplit('.').next().unwrap_or_default());
+        Self { compression: given.compression.or(own), ..given }.checked()
+    }
+
+    pub fn extension(self) -> String {
+        let format = FORMATS.iter().find(|(_, format)| *format == self.format).map(|(name, _)| *name);
+        let compression =
+            COMPRESSIONS.iter().find(|(_, each)| Some(*each) == self.compression).map(|(name, _)| *name);
+        format.into_iter().chain(compression).collect::<Vec<_>>().join(".")
+    }
+
+    fn checked(self) -> Result<Self> {
+        let is_binary =
+            matches!(self.format, Format::Parquet | Format::ArrowFile | Format::ArrowStream | Format::Xlsx);
+        if is_binary && self.compression.is_some() {
+            return Err(Error::new(ErrorKind::Request, format!("`.{}` is not supported", self.extension()))
+                .hint("that format is compressed from within, so it needs no .gz or .zst"));
+        }
+        Ok(self)
+    }
+}
+
+impl FromStr for FileKind {
     type Err = Error;
 
-    fn from_str(extension: &str) -> Result<Self> {
-        let known = EXTENSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension));
-        known.map(|(_, format)| *format).ok_or_else(|| {
+    fn from_str(extensions: &str) -> Result<Self> {
+        let mut backwards = extensions.rsplit('.').peekable();
+        let compression = backwards.peek().and_then(|last| named(&COMPRESSIONS, last));
+        let extension = backwards.nth(usize::from(compression.is_some())).unwrap_or_default();
+        let format = named(&FORMATS, extension).ok_or_else(|| {
+            let known = FORMATS.map(|(known, _)| format!(".{known}")).join(", ");
             Error::new(ErrorKind::Request, format!("no format has the extension `.{extension}`"))
-                .hint(format!("Wadi knows {}", EXTENSIONS.map(|(known, _)| format!(".{known}")).join(", ")))
-        })
+                .hint(format!("Wadi knows {known}; name one of them with the option `format`"))
+        })?;
+        Self { format, compression }.checked()
     }
 }

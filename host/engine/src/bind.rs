@@ -3,36 +3,18 @@
 use std::sync::Arc;
 
 use wadi_graph::plan::{Binding, Bound, Planned, Scan, ScanOrigin};
-use wadi_graph::{Error, ErrorKind, Result, Type};
+use wadi_graph::{Error, ErrorKind, Result};
 
-use crate::source::expect_columns;
 use crate::values::chunks::Chunks;
 use crate::values::convert::{check_convertible, convert};
 use crate::values::literal::literal_array;
-use crate::{Source, Value};
+use crate::{OpenTable, Value};
 
 /// A plan's bindings and supplied tables, each known to fit.
 pub struct Bindings {
     pub(crate) values: Vec<Arc<Chunks>>,
     /// For each of the plan's scans. A deferred one is opened during the run.
     pub(crate) tables: Vec<Option<OpenTable>>,
-}
-
-pub(crate) struct OpenTable {
-    pub source: Arc<dyn Source>,
-    /// What each column is read as.
-    pub types: Vec<Option<Type>>,
-}
-
-impl OpenTable {
-    pub fn new(source: Arc<dyn Source>, scan: &Scan) -> Result<Self> {
-        let expects =
-            scan.expects.iter().map(|each| (each.name.as_str(), each.ty.as_ref(), each.is_required));
-        match expect_columns(source.columns(), expects) {
-            Ok(types) => Ok(Self { source, types }),
-            Err(error) => Err(error.context(format!("cannot use {}", source.name()))),
-        }
-    }
 }
 
 /// Reports the planner's problems and those of the values together.
@@ -69,7 +51,7 @@ pub fn check(planned: &Planned, supplied: &[Value]) -> Result<Bindings> {
             };
             OpenTable::new(source.clone(), scan).map_err(|error| errors.push(error)).ok()
         }
-        ScanOrigin::Deferred(_) => None,
+        _ => None,
     };
     let tables = planned.scans.iter().map(open).collect();
     Error::all(errors).map(|()| Bindings { values, tables })

@@ -5,6 +5,7 @@
 
 mod bind;
 mod checks;
+mod functions;
 pub mod ipc;
 mod kernels;
 mod module;
@@ -13,20 +14,31 @@ mod prepared;
 mod run;
 mod sink;
 mod source;
+mod stream;
+mod table;
 mod values;
+mod world;
 
 pub use bind::{Bindings, check};
 pub use checks::{CheckResult, Sample};
+pub use functions::{Function, Functions};
+pub use kernels::groups::rows_by_key;
 pub use module::{Fault, FaultRow, Instance, Module, Runnable, States};
 pub use monitor::{Event, Level, Monitor};
 pub use prepared::Prepared;
-pub use run::{Cutting, Environment, Report, Run, Task};
+pub use run::{Cutting, Environment, Report, Run, Stores, Task};
 pub use sink::{Append, Collect, Sink};
-pub use source::{Claim, Deferred, Opener, Scanner, Source, SourceColumn, column_key, table_array};
-pub use values::convert::plain;
+pub use source::{
+    Bounds, Claim, ColumnIndex, MemorySource, Pruner, Scanner, Source, SourceColumn, column_key, table_array,
+};
+pub use stream::StreamScanner;
+pub use table::{OpenTable, copy};
+pub use values::convert::{convert, plain};
+pub use values::literal::json_array;
 pub use values::text::{TextFormat, Unparsed, parse_texts};
-pub use values::types::{data_type, is_opaque};
+pub use values::types::{data_type, is_opaque, nearest_type, plain_encoding};
 pub use values::{FromValue, Value};
+pub use world::{Place, Query, Saver, Spool, Usage, World, Written};
 
 use wadi_graph::{Error, ErrorKind};
 

@@ -48,7 +48,7 @@ impl Prepared {
 }
 
 impl PreparedStage {
-    fn new(stage: &Stage, module: &dyn Module) -> Result<Self> {
+    pub fn new(stage: &Stage, module: &dyn Module) -> Result<Self> {
         let encoder = |types: &[Type]| (types != [Type::Table]).then(|| Encoder::new(types)).transpose();
         let output = encoder(&stage.emits)?;
         Ok(Self {

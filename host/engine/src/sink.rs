@@ -38,7 +38,7 @@ impl Collect {
     }
 
     /// What was written to a target of one output.
-    pub fn into_value(self, target: &Target) -> Value {
+    pub fn take_value(&self, target: &Target) -> Value {
         let batches = self.take();
         match target.row_set {
             _ if target.has_table => Value::Table(batches),

@@ -1,13 +1,13 @@
 //! Where a pass's rows come from.
 
+use std::any::Any;
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Fields};
 use heck::ToSnakeCase;
-use serde::Deserialize;
 use wadi_graph::{Error, ErrorKind, Result, Type, did_you_mean};
 
 use crate::arrow_error;
@@ -15,15 +15,40 @@ use crate::values::chunks::Chunks;
 use crate::values::convert::check_convertible;
 
 /// A table that gives the same rows each time that it is scanned, or fails.
-pub trait Source: Send + Sync {
+pub trait Source: Any + Send + Sync {
     /// Its path or URL, for messages.
     fn name(&self) -> &str;
 
     fn columns(&self) -> &[SourceColumn];
 
     /// Reads the columns at these positions, which ascend. A column with no type of its own is read as
-    /// the type that is given, or else as one that fits all its values.
-    fn scan(&self, columns: &[(usize, Option<Type>)]) -> Result<Box<dyn Scanner>>;
+    /// the type that is given, or else as one that fits all its values. It may leave out the parts that
+    /// a pruner does not keep.
+    fn scan(
+        &self,
+        columns: &[(usize, Option<Type>)],
+        pruner: Option<Arc<dyn Pruner>>,
+    ) -> Result<Box<dyn Scanner>>;
+
+    /// For columns with no type of their own, one that fits all their values; `None` if there are none.
+    fn infer(&self, positions: &[usize]) -> Result<Vec<Option<Type>>> {
+        Ok(vec![None; positions.len()])
+    }
+
+    /// Whether its rows come in an order that means something.
+    fn is_ordered(&self) -> bool {
+        true
+    }
+
+    /// Roughly how many bytes it takes, which tells a join what to hold in memory.
+    fn size(&self) -> Option<u64> {
+        None
+    }
+
+    /// How a query would be run.
+    fn explain(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -57,23 +82,16 @@ pub struct Claim {
     pub decode: Box<dyn FnOnce() -> Result<Vec<ArrayRef>> + Send>,
 }
 
-/// What a node that returns a deferred table asks the host to do.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "lowercase", deny_unknown_fields)]
-pub enum Deferred {
-    Scan {
-        url: String,
-        #[serde(default)]
-        options: BTreeMap<String, String>,
-    },
+/// Judges the parts of a table by their least and greatest values.
+pub trait Pruner: Send + Sync {
+    /// For each part, whether it may have a row that is wanted. `bounds` takes a column's key.
+    fn keeps(&self, parts: usize, bounds: &dyn Fn(&str) -> Option<Bounds>) -> Vec<bool>;
 }
 
-pub trait Opener: Sync {
-    /// Opens a table for the module in `slot`, if its grants allow.
-    fn open(&self, slot: &str, deferred: Deferred) -> Result<Arc<dyn Source>>;
-
-    /// Waits before another attempt, unless the run is cancelled meanwhile.
-    fn wait(&self, delay: std::time::Duration, monitor: &crate::Monitor) -> Result<()>;
+/// One row for each part, null where it is not known.
+pub struct Bounds {
+    pub min: ArrayRef,
+    pub max: ArrayRef,
 }
 
 /// Inside the engine a table is a column of structs, so that every value is an array.
@@ -90,7 +108,7 @@ pub fn column_key(name: &str) -> Cow<'_, str> {
 }
 
 /// Finds a table's columns by name or by key.
-pub(crate) struct ColumnIndex<'a> {
+pub struct ColumnIndex<'a> {
     names: Vec<&'a str>,
     positions: HashMap<Cow<'a, str>, usize>,
 }
@@ -152,7 +170,7 @@ pub(crate) fn expect_columns<'a>(
 }
 
 /// Record batches that are in memory.
-pub(crate) struct MemorySource {
+pub struct MemorySource {
     name: String,
     columns: Vec<SourceColumn>,
     batches: Vec<RecordBatch>,
@@ -182,7 +200,15 @@ impl Source for MemorySource {
         &self.columns
     }
 
-    fn scan(&self, columns: &[(usize, Option<Type>)]) -> Result<Box<dyn Scanner>> {
+    fn size(&self) -> Option<u64> {
+        Some(self.batches.iter().map(|batch| 8 * (batch.num_rows() * batch.num_columns()) as u64).sum())
+    }
+
+    fn scan(
+        &self,
+        columns: &[(usize, Option<Type>)],
+        _: Option<Arc<dyn Pruner>>,
+    ) -> Result<Box<dyn Scanner>> {
         let positions: Vec<_> = columns.iter().map(|(position, _)| *position).collect();
         let projected = self.batches.iter().map(|batch| batch.project(&positions).map(table_array));
         let chunks = Chunks::new(projected.collect::<Result<_, _>>().map_err(arrow_error)?);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Field, Type};
+use crate::{Field, SAVED, Type};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Descriptor {
@@ -19,6 +19,9 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     pub returns: Returns,
     pub attributes: String,
+    /// The query of a `.sql` file's view, which has no code to call.
+    #[serde(skip)]
+    pub sql: Option<String>,
 }
 
 impl Function {
@@ -43,6 +46,7 @@ pub enum View {
     Column(Type),
     Batch,
     Table,
+    Relation,
 }
 
 impl View {
@@ -51,7 +55,7 @@ impl View {
         match self {
             Self::Value(ty) | Self::Window(ty) | Self::Column(ty) => std::slice::from_ref(ty),
             Self::Folded { columns, .. } => columns,
-            Self::Batch | Self::Table => &[Type::Table],
+            Self::Batch | Self::Table | Self::Relation => &[Type::Table],
         }
     }
 
@@ -68,6 +72,7 @@ pub enum Returns {
     Column(Type),
     Table(Vec<Field>),
     Deferred(Vec<Field>),
+    Saved,
 }
 
 impl Returns {
@@ -80,6 +85,7 @@ impl Returns {
         match self {
             Self::Value(ty) | Self::Column(ty) => ty,
             Self::Table(_) | Self::Deferred(_) => &Type::Table,
+            Self::Saved => &SAVED,
         }
     }
 
@@ -87,7 +93,7 @@ impl Returns {
     pub fn columns(&self) -> &[Field] {
         match self {
             Self::Table(columns) | Self::Deferred(columns) => columns,
-            Self::Value(_) | Self::Column(_) => &[],
+            Self::Value(_) | Self::Column(_) | Self::Saved => &[],
         }
     }
 }
@@ -98,6 +104,7 @@ impl std::fmt::Display for Returns {
             Self::Value(ty) => write!(f, "{ty}"),
             Self::Column(ty) => write!(f, "column<{ty}>"),
             Self::Table(_) | Self::Deferred(_) => f.write_str("table"),
+            Self::Saved => SAVED.fmt(f),
         }
     }
 }

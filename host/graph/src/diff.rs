@@ -170,6 +170,7 @@ fn signature(node: &Node) -> String {
             View::Folded { .. } => format!("folded<{types}>"),
             View::Column(_) => format!("column<{types}>"),
             View::Batch => "batch".to_owned(),
+            View::Relation => "relation".to_owned(),
         }
     });
     format!("({}) -> {returns}", takes.collect::<Vec<_>>().join(", "))
@@ -223,11 +224,14 @@ fn breaks(old: &Side<'_>, new: &Side<'_>, name: &str, consumers: Consumers<'_>) 
                 .any(|other| other.name == column.name && other.ty.widens_to(&column.ty))
         };
         // An extracted column is a node, and is judged as one.
-        let lost = before
-            .returns
-            .columns()
-            .iter()
-            .filter(|column| !keeps(column) && !old.nodes.contains_key(column.name.as_str()));
+        let is_extracted = |column: &str| {
+            let is_of_this = |node: &&Node| node.dependencies.iter().any(|read| read.name == name);
+            old.nodes
+                .get(column)
+                .is_some_and(|node| matches!(node.definition, Definition::Extract { .. }) && is_of_this(node))
+        };
+        let lost =
+            before.returns.columns().iter().filter(|column| !keeps(column) && !is_extracted(&column.name));
         breaks.extend(lost.map(|column| format!("`{name}` no longer promises the column `{column}`")));
     }
     if is_anyones && !new.graph.by_name.contains_key(name) {

@@ -100,7 +100,8 @@ impl Error {
     pub fn at(self, failure: Failure) -> Self {
         let Failure { slot, node, row, location } = &failure;
         let row = row.map(|row| format!(" at row {row}")).unwrap_or_default();
-        self.context(format!("node `{node}` of module `{slot}` failed{row} ({location})"))
+        let module = if slot.is_empty() { String::new() } else { format!(" of module `{slot}`") };
+        self.context(format!("node `{node}`{module} failed{row} ({location})"))
             .edit(|problem| problem.failure = Some(failure.clone()))
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::plan::{HostOp, Kind, Operation, Plan, Source};
+use crate::plan::{HostOp, Kind, Operation, Plan, Source, Store};
 use crate::{Graph, Node, NodeId};
 
 /// Of a plan's form. A new key does not change it.
@@ -75,6 +75,10 @@ impl Graph {
             }
             Kind::Host(HostOp::Check(_)) | Kind::Settle { .. } => "check",
             Kind::Host(HostOp::Write(_)) => "write",
+            Kind::Host(HostOp::Open(_) | HostOp::Fetch(..) | HostOp::Vet(..)) => "open",
+            Kind::Host(HostOp::Match | HostOp::Pick { .. }) => "lookup",
+            Kind::Store { store: Store::Spool(_), .. } => "spool",
+            Kind::Store { store: Store::Save { .. }, .. } => "save",
             Kind::Hold { .. } | Kind::Reduce { .. } => "hold",
         };
         json!({ "kind": kind, "of": operation.label })

@@ -55,8 +55,12 @@ impl Graph {
         Error::all(self.problems.iter().cloned())
     }
 
+    pub fn position(&self, name: &str) -> Option<NodeId> {
+        self.by_name.get(name).copied()
+    }
+
     pub fn find(&self, name: &str) -> Result<NodeId> {
-        self.by_name.get(name).copied().ok_or_else(|| {
+        self.position(name).ok_or_else(|| {
             Error::new(ErrorKind::Request, format!("no node is named `{name}`"))
                 .maybe_hint(did_you_mean(name, self.names()))
                 .hint("`wadi ls` lists the nodes")

@@ -67,14 +67,25 @@ impl Graph {
         }
     }
 
+    /// The widest type that any node takes an input as, unless some clash. It is the same for every
+    /// request, so what orders or groups by the input does not depend on what else is asked for.
+    pub(crate) fn read_as(&self, input: &str) -> Option<&Type> {
+        let mut types = self.readers_types(self.position(input)?);
+        let first = types.next()?;
+        types.try_fold(first, |widest, ty| {
+            widest.overlaps(ty).then(|| if widest.widens_to(ty) { ty } else { widest })
+        })
+    }
+
+    fn readers_types(&self, id: NodeId) -> impl Iterator<Item = &Type> {
+        let readers = self.edges.neighbors(NodeIndex::new(id));
+        let reads = readers.flat_map(|reader| &self.nodes[reader.index()].dependencies);
+        reads.filter(move |read| read.node == id).filter_map(|read| read.ty.known())
+    }
+
     /// The narrowest type serves every reader.
     fn take_type_of_readers(&mut self, id: NodeId) {
-        let readers = self
-            .edges
-            .neighbors(NodeIndex::new(id))
-            .flat_map(|reader| &self.nodes[reader.index()].dependencies);
-        let types = readers.filter(|read| read.node == id).filter_map(|read| read.ty.known());
-        let narrowest = types.reduce(|best, ty| if ty.widens_to(best) { ty } else { best });
+        let narrowest = self.readers_types(id).reduce(|best, ty| if ty.widens_to(best) { ty } else { best });
         let Some(returns) = narrowest.map(Returns::of) else { return };
         let node = &mut self.nodes[id];
         node.returns = returns;

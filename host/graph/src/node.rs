@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use wadi_attributes::Tag;
 
 use crate::descriptor::{Returns, View};
-use crate::{Check, Error, Literal, ModuleId, TagFilter, Type};
+use crate::{Check, Effect, Error, Literal, ModuleId, TagFilter, Type};
 
 /// A position in [`Graph::nodes`](crate::Graph::nodes).
 pub type NodeId = usize;
@@ -67,6 +67,12 @@ pub enum Definition {
         field: String,
         fill: Option<Box<Literal>>,
     },
+    /// A load, a query or a save that needs no function. It reads the effect's values, then its tables.
+    Effect(Box<Effect>, Vec<Read>),
+    Lookup {
+        table: Read,
+        on: Vec<(String, Read)>,
+    },
 }
 
 /// How a node gets one value from others.
@@ -96,7 +102,8 @@ pub struct Call {
     pub mask: Option<Read>,
     /// The arguments whose rows a returned column or table keeps. If none, it starts a row set.
     pub same_rows_as: Vec<usize>,
-    pub retry: Option<Retry>,
+    /// What the host does with the description that it returns.
+    pub effect: Option<Effect>,
 }
 
 #[derive(Clone, Debug)]
@@ -125,12 +132,15 @@ pub struct Retry {
 }
 
 impl Read {
-    /// The dependencies whose rows it is on.
-    fn along(&self, positions: &mut Vec<usize>) {
+    /// The dependencies whose rows it is on, or with `true` whose parents' rows.
+    fn along(&self, collects: bool, positions: &mut Vec<(usize, bool)>) {
         match self {
-            Self::Node(position) => positions.push(*position),
-            Self::Group(members, _) => members.iter().for_each(|(_, member)| member.along(positions)),
-            Self::Value(..) | Self::Collect(..) => {}
+            Self::Node(position) => positions.push((*position, collects)),
+            Self::Group(members, _) => {
+                members.iter().for_each(|(_, member)| member.along(collects, positions))
+            }
+            Self::Collect(item, _) => item.along(true, positions),
+            Self::Value(..) => {}
         }
     }
 }
@@ -182,6 +192,18 @@ impl Node {
                     fill.as_ref().map(|fill| format!(" or {fill}")).unwrap_or_default()
                 )
             }
+            Definition::Effect(effect, reads) => {
+                let reads: Vec<_> = reads.iter().map(|read| self.spell(read)).collect();
+                if reads.is_empty() {
+                    effect.spell()
+                } else {
+                    format!("{} (of {})", effect.spell(), reads.join(", "))
+                }
+            }
+            Definition::Lookup { table, on } => {
+                let keys = on.iter().map(|(column, key)| format!(", {column} = {}", self.spell(key)));
+                format!("lookup({}{})", self.spell(table), keys.collect::<String>())
+            }
             Definition::Call(call) => {
                 let arguments =
                     call.arguments.iter().flat_map(|argument| &argument.reads).map(|read| self.spell(read));
@@ -191,6 +213,7 @@ impl Node {
                 let settings =
                     window.chain(keys).chain(call.mask.iter().map(|mask| ("where".to_owned(), mask)));
                 let settings = settings.map(|(name, read)| format!("{name} = {}", self.spell(read)));
+                let settings = settings.chain(call.is_sorted.then(|| "sorted".to_owned()));
                 format!("{}({})", call.name, arguments.chain(settings).collect::<Vec<_>>().join(", "))
             }
         }
@@ -218,16 +241,36 @@ impl Node {
         }
     }
 
-    /// The dependencies whose row set its definition is on, or `None` if that starts its own.
-    pub(crate) fn row_sources(&self) -> Option<Vec<NodeId>> {
+    /// The dependencies whose row set its definition is on, or `None` if that starts its own. Each has
+    /// whether it is collected.
+    pub(crate) fn row_sources(&self) -> Option<Vec<(NodeId, bool)>> {
         let reads: Vec<&Read> = match &self.definition {
             Definition::Input { .. } => Vec::new(),
             Definition::Unavailable(_) if *self.returns.ty() == Type::Table => return None,
             Definition::Unavailable(_) => Vec::new(),
             Definition::Alias(read) | Definition::Extract { parent: read, .. } => vec![read],
+            Definition::Effect(..) | Definition::Call(_) if matches!(self.returns, Returns::Deferred(_)) => {
+                return None;
+            }
+            Definition::Effect(..) => Vec::new(),
+            Definition::Lookup { on, .. } => on.iter().map(|(_, key)| key).collect(),
             Definition::Call(call) if matches!(self.returns, Returns::Value(_)) => {
-                let streaming = call.arguments.iter().filter(|argument| argument.view.streams());
-                streaming.flat_map(|argument| &argument.reads).chain(&call.keys).collect()
+                // A fold by key lands on the rows that it folds.
+                let lands = |view: &View| !call.keys.is_empty() && matches!(view, View::Folded { .. });
+                let streaming =
+                    call.arguments.iter().filter(|argument| argument.view.streams() || lands(&argument.view));
+                let order = call
+                    .window
+                    .iter()
+                    .filter(|(setting, _)| *setting == Setting::Order)
+                    .map(|(_, read)| read);
+                let mask = call.mask.iter().filter(|_| !call.keys.is_empty());
+                streaming
+                    .flat_map(|argument| &argument.reads)
+                    .chain(&call.keys)
+                    .chain(order)
+                    .chain(mask)
+                    .collect()
             }
             Definition::Call(call) if call.same_rows_as.is_empty() => return None,
             Definition::Call(call) => {
@@ -235,7 +278,12 @@ impl Node {
             }
         };
         let mut positions = Vec::new();
-        reads.into_iter().for_each(|read| read.along(&mut positions));
-        Some(positions.into_iter().map(|position| self.dependencies[position].node).collect())
+        reads.into_iter().for_each(|read| read.along(false, &mut positions));
+        Some(
+            positions
+                .into_iter()
+                .map(|(position, collects)| (self.dependencies[position].node, collects))
+                .collect(),
+        )
     }
 }

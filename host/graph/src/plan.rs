@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::{Check, Field, Literal, ModuleId, NodeId, Result, Setting, Type};
+use crate::{Check, Effect, Field, Literal, ModuleId, NodeId, Result, Setting, Type};
 
 /// A place in a morsel, which holds one column or one table.
 pub type Slot = usize;
@@ -48,11 +48,17 @@ pub enum Bound {
 pub struct Scan {
     pub origin: ScanOrigin,
     pub expects: Vec<Expectation>,
+    /// How many passes stream it.
+    pub passes: usize,
+    /// How many queries and filters read it.
+    pub readers: usize,
+    /// What relies on the order of its rows, for messages.
+    pub ordered_for: Option<String>,
 }
 
 impl Scan {
     pub(crate) fn new(origin: ScanOrigin) -> Self {
-        Self { origin, expects: Vec::new() }
+        Self { origin, expects: Vec::new(), passes: 0, readers: 0, ordered_for: None }
     }
 }
 
@@ -64,12 +70,24 @@ pub struct Expectation {
     pub is_required: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum ScanOrigin {
     /// A position in the request's `supplied`.
     Supplied(usize),
-    /// This node's result describes it.
-    Deferred(NodeId),
+    /// `inputs` has the scan of each of the effect's tables.
+    Deferred {
+        node: NodeId,
+        effect: Box<Effect>,
+        inputs: Vec<usize>,
+    },
+    Filtered {
+        of: usize,
+        predicates: Vec<String>,
+    },
+    /// An earlier pass wrote it to disk.
+    Spooled,
+    /// Stands in for a table that nodes would compute.
+    Empty(Vec<Field>),
 }
 
 #[derive(Debug)]
@@ -148,8 +166,8 @@ pub enum Source {
     Scan {
         /// A position in [`Planned::scans`].
         scan: usize,
-        /// The description of a deferred table.
-        description: Option<HeldId>,
+        /// What is held once a deferred table is open.
+        opened: Option<HeldId>,
         /// The columns that this pass reads; `None` for all.
         columns: Option<Vec<String>>,
     },
@@ -184,11 +202,28 @@ pub enum Kind {
         held: HeldId,
         for_module: Option<ModuleId>,
     },
+    /// Writes its first input. The others are the effect's. What was written is held.
+    Store {
+        held: HeldId,
+        store: Store,
+    },
     /// Checks that what a node returned has one schema, with these columns. If it is on rows of its
     /// own, numbers them.
     Settle {
         columns: Vec<Field>,
         starts: Option<usize>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Store {
+    /// To a temporary file, which is then this scan's table.
+    Spool(usize),
+    Save {
+        node: NodeId,
+        effect: Box<Effect>,
+        /// Whether the table is one scalar, which a file can hold as it is.
+        is_value: bool,
     },
 }
 
@@ -224,13 +259,23 @@ pub enum HostOp {
     /// A view of each state. With groups as well, a view for each row of its group's state.
     View,
     /// Each row's window over the first input. The settings say what the others are.
-    Frame { element: Type, settings: Vec<Setting>, sorts: bool },
+    Frame { element: Type, settings: Vec<Setting>, sorts: bool, is_order_typed: bool },
     /// Judges its first input by the check at this position in the plan's. A second gives the samples.
     Check(usize),
     /// Its inputs side by side as a table. A table among them gives all its columns.
     Assemble(Vec<Part>),
     /// Hands a table to the target at this position.
     Write(usize),
+    /// Opens this scan's table. The inputs are its effect's values, then any returned description.
+    Open(usize),
+    /// Reads a file as one value of this type.
+    Fetch(NodeId, Box<Effect>, Option<Type>),
+    /// Refuses a save that could not be made, before any rows are computed for it.
+    Vet(NodeId, Box<Effect>),
+    /// From whole key columns and as many others, for each row of those the row that has its key.
+    Match,
+    /// From a whole column or table and those matches, the matching rows.
+    Pick { without: Vec<String> },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,18 @@ pub struct Request {
     /// Whether a failure stops only what depends on it.
     pub keep_going: bool,
     pub skip_checks: bool,
+    pub filters: Vec<Filter>,
+    /// Whether to open what tables can be opened without reading rows, and do nothing else.
+    pub only_opens: bool,
+}
+
+/// Leaves out some rows of a table that is scanned.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Filter {
+    /// `None` for the tables whose columns are inputs.
+    pub node: Option<String>,
+    /// In SQL.
+    pub predicate: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

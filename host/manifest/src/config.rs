@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value as Json};
+use wadi_graph::attributes::option_text;
 
 pub(crate) fn table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Json>, D::Error> {
     match AsJson.deserialize(deserializer)? {
@@ -12,12 +13,10 @@ pub(crate) fn table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<St
     }
 }
 
-/// Each value as a command line would spell it.
 pub(crate) fn texts<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<IndexMap<String, String>, D::Error> {
-    let text = |value: Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    Ok(table(deserializer)?.into_iter().map(|(key, value)| (key, text(value))).collect())
+    Ok(table(deserializer)?.into_iter().map(|(key, value)| (key, option_text(&value))).collect())
 }
 
 /// Dates and the floats that JSON lacks become text. A large graph's wiring takes a third longer to

@@ -31,8 +31,11 @@ pub struct Manifest {
     pub limits: IndexMap<String, Limits>,
     pub grants: IndexMap<String, Grants>,
     /// Read options for the files of `from`.
-    #[serde(deserialize_with = "config::texts")]
-    pub read: IndexMap<String, String>,
+    pub read: Settings,
+    /// By `scheme://bucket`, or by `scheme://`.
+    pub stores: IndexMap<String, Settings>,
+    pub connections: IndexMap<String, Settings>,
+    pub sql: Sql,
     /// The colour of each tag in pictures.
     pub styles: IndexMap<String, String>,
     #[serde(skip)]
@@ -56,9 +59,25 @@ pub struct Limits {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
-    /// Files and folders that the slot may scan.
+    /// Files, folders and URLs that the slot may scan.
     #[serde(deserialize_with = "one_or_many")]
     pub read: Option<Vec<String>>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub write: Option<Vec<String>>,
+}
+
+/// Each value as a command line would spell it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(transparent)]
+pub struct Settings(#[serde(deserialize_with = "config::texts")] pub IndexMap<String, String>);
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sql {
+    /// A connection, or `datafusion`.
+    pub engine: Option<String>,
+    #[serde(deserialize_with = "bytes")]
+    pub memory: Option<u64>,
 }
 
 impl Manifest {
@@ -109,6 +128,9 @@ impl Manifest {
             limits,
             grants,
             read,
+            stores,
+            connections,
+            sql,
             styles,
             nodes,
             mount,
@@ -118,7 +140,13 @@ impl Manifest {
         self.outputs = outputs.or(self.outputs.take());
         self.from = from.or(self.from.take());
         self.modules.extend(modules);
-        self.read.extend(read);
+        self.read.0.extend(read.0);
+        stores.into_iter().for_each(|(bucket, top)| self.stores.entry(bucket).or_default().0.extend(top.0));
+        connections
+            .into_iter()
+            .for_each(|(name, top)| self.connections.entry(name).or_default().0.extend(top.0));
+        self.sql =
+            Sql { engine: sql.engine.or(self.sql.engine.take()), memory: sql.memory.or(self.sql.memory) };
         self.styles.extend(styles);
         config::overlay(&mut self.config, config);
         config::overlay(&mut self.nodes, nodes);
@@ -127,9 +155,9 @@ impl Manifest {
             let limits = self.limits.entry(slot).or_default();
             *limits = Limits { memory: memory.or(limits.memory), timeout: timeout.or(limits.timeout) };
         }
-        for (slot, Grants { read }) in grants {
+        for (slot, Grants { read, write }) in grants {
             let grants = self.grants.entry(slot).or_default();
-            grants.read = read.or(grants.read.take());
+            *grants = Grants { read: read.or(grants.read.take()), write: write.or(grants.write.take()) };
         }
     }
 }

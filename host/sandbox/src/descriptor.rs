@@ -25,7 +25,7 @@ fn function((function, index): (wire::Function, u32)) -> Result<Function> {
         || Ok((parameters.into_iter().map(parameter).collect::<Result<_>>()?, returns(returned)?));
     let (parameters, returns) =
         signature().map_err(|error: Error| error.context(format!("`{own_name}` is not a valid node")))?;
-    Ok(Function { index, name: own_name, doc, location, parameters, returns, attributes })
+    Ok(Function { index, name: own_name, doc, location, parameters, returns, attributes, sql: None })
 }
 
 fn parameter(parameter: wire::Parameter) -> Result<Parameter> {
@@ -35,6 +35,7 @@ fn parameter(parameter: wire::Parameter) -> Result<Parameter> {
         wire::View::Column(parts) => View::Column(ty(parts)?),
         wire::View::Batch => View::Batch,
         wire::View::Table => View::Table,
+        wire::View::Relation => View::Relation,
         wire::View::Folded(fold) if fold.columns.is_empty() => return Err(invalid("a fold reads no column")),
         wire::View::Folded(wire::Fold { accumulator, columns }) => {
             View::Folded { accumulator, columns: columns.into_iter().map(ty).collect::<Result<_>>()? }
@@ -52,6 +53,7 @@ fn returns(returns: wire::Returns) -> Result<Returns> {
         wire::Returns::Column(parts) => Returns::Column(ty(parts)?),
         wire::Returns::Table(declared) => Returns::Table(columns(declared)?),
         wire::Returns::Deferred(declared) => Returns::Deferred(columns(declared)?),
+        wire::Returns::Saved => Returns::Saved,
     })
 }
 

@@ -1,15 +1,17 @@
 //! Chooses the modules, their limits and grants, and the config.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
-use wadi_graph::{Assembly, Error, ErrorKind, Graph, Literal, Result, Wiring, did_you_mean};
+use wadi_graph::{Assembly, Error, ErrorKind, Literal, Result, Wiring, did_you_mean};
 use wadi_sandbox::Limits;
 
-use crate::grants::Grants;
+use crate::driver::Parts;
+use crate::grants::Right;
 use crate::slots::{Loaded, Slots};
+use crate::world::Outside;
 use crate::{Driver, ModuleSource, cache_folder};
 
 /// A later call for the same slot or key replaces an earlier one.
@@ -19,7 +21,7 @@ pub struct Builder {
     config: IndexMap<String, Literal>,
     wiring: Wiring,
     limits: IndexMap<String, Limits>,
-    grants: Grants,
+    outside: Outside,
     cache: Option<PathBuf>,
     on_build: Box<dyn Fn(BuildEvent<'_>) + Send>,
 }
@@ -31,7 +33,7 @@ impl Default for Builder {
             config: IndexMap::new(),
             wiring: Wiring::default(),
             limits: IndexMap::new(),
-            grants: Grants::default(),
+            outside: Outside::default(),
             cache: cache_folder(),
             on_build: Box::new(|_| {}),
         }
@@ -66,15 +68,60 @@ impl Builder {
         self
     }
 
-    /// Lets a slot scan this file, or any under this folder. Each call adds to the slot's grants.
-    pub fn grant_read(mut self, slot: impl Into<String>, path: impl Into<PathBuf>) -> Self {
-        self.grants.read.entry(slot.into()).or_default().push(path.into());
+    /// Lets a slot read this file, or any under this folder or URL. Each call adds to the slot's grants.
+    pub fn grant_read(self, slot: impl Into<String>, place: impl AsRef<Path>) -> Self {
+        self.grant(slot.into(), Right::Read, place.as_ref())
+    }
+
+    /// The same for what its savers write.
+    pub fn grant_write(self, slot: impl Into<String>, place: impl AsRef<Path>) -> Self {
+        self.grant(slot.into(), Right::Write, place.as_ref())
+    }
+
+    fn grant(mut self, slot: String, right: Right, place: &Path) -> Self {
+        self.outside
+            .grants
+            .given
+            .entry((slot, right))
+            .or_default()
+            .push(place.to_string_lossy().into_owned());
         self
     }
 
-    /// Where the relative paths of grants and of modules' scans start. By default, the working folder.
+    /// One setting of `scheme://bucket`, or with `scheme://` of all that cloud's buckets: see `docs/storage.md`.
+    pub fn store(mut self, bucket: &str, key: impl Into<String>, value: impl Into<String>) -> Self {
+        let bucket = if bucket.ends_with("://") { bucket } else { bucket.trim_end_matches('/') };
+        self.outside.storage.settings.entry(bucket.to_owned()).or_default().insert(key.into(), value.into());
+        self
+    }
+
+    /// One setting of a database's connection: see `docs/sql.md`.
+    pub fn connection(
+        mut self,
+        name: impl Into<String>,
+        key: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        self.outside.sql.connections.entry(name.into()).or_default().insert(key.into(), value.into());
+        self
+    }
+
+    /// The connection that runs SQL nodes, in place of DataFusion.
+    pub fn sql_engine(mut self, connection: impl Into<String>) -> Self {
+        self.outside.sql.engine = Some(connection.into());
+        self
+    }
+
+    /// What DataFusion may hold in one run before it spills to disk. By default, 2 GiB.
+    pub fn sql_memory(mut self, bytes: u64) -> Self {
+        self.outside.sql.memory = Some(bytes);
+        self
+    }
+
+    /// Where the relative paths of grants, loaders, savers and connections start. By default, the working folder.
     pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.grants.root = folder.into();
+        self.outside.grants.root = folder.into();
+        self.outside.sql.root.clone_from(&self.outside.grants.root);
         self
     }
 
@@ -90,7 +137,7 @@ impl Builder {
     }
 
     /// Fails only if a module cannot be loaded. Where modules do not fit together, each request says so,
-    /// along with its own problems; so does [`Graph::validate`].
+    /// along with its own problems; so does [`Graph::validate`](crate::Graph::validate).
     pub fn build(mut self) -> Result<Driver> {
         let (limits, cache) = (&self.limits, self.cache.as_deref());
         let mut loader = Slots { limits, cache, on_build: &self.on_build, loaded: Loaded::default() };
@@ -98,10 +145,15 @@ impl Builder {
         let Loaded { specs, modules, projects } = loader.loaded;
 
         let known = || specs.iter().map(|spec| spec.slot.as_str());
-        let named = limits
-            .keys()
-            .map(|slot| ("limits", slot))
-            .chain(self.grants.read.keys().map(|slot| ("grants", slot)));
+        self.outside.grants.validate()?;
+        let named = limits.keys().map(|slot| ("limits", slot)).chain(
+            self.outside
+                .grants
+                .given
+                .keys()
+                .filter(|(slot, _)| !projects.contains_key(slot))
+                .map(|(slot, _)| ("grants", slot)),
+        );
         Error::all(named.filter(|(_, slot)| known().all(|known| known != *slot)).map(|(what, slot)| {
             let inner = known().find(|known| known.starts_with(&format!("{slot}.")));
             Error::new(ErrorKind::Config, format!("there are {what} for `{slot}`, but no such slot"))
@@ -110,8 +162,8 @@ impl Builder {
                 )
                 .maybe_hint(did_you_mean(slot, known()))
         }))?;
-        self.grants.projects = projects;
-        let graph = Graph::resolve(specs, &Assembly { slots, wiring: self.wiring, config: self.config });
-        Ok(Driver::new(Arc::new(graph), modules, self.grants))
+        self.outside.grants.projects = projects;
+        let parts = Arc::new(Parts { specs, modules, outside: self.outside });
+        Ok(Driver::new(parts, Assembly { slots, wiring: self.wiring, config: self.config }))
     }
 }

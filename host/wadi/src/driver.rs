@@ -1,28 +1,54 @@
 //! Runs requests.
 
-use std::collections::HashSet;
+use std::hash::Hash;
 use std::ops::Index;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
-use wadi_data::local::{FileSink, Written};
-use wadi_engine::{Bindings, CheckResult, Collect, Environment, Module, Prepared, Report, Run, Sink, Value};
-use wadi_graph::plan::Plan;
-use wadi_graph::{Error, ErrorKind, Graph, Result};
+use wadi_engine::{
+    Bindings, CheckResult, Collect, Environment, Module, Prepared, Report, Run, Saver, Sink, Stores, Value,
+    Written,
+};
+use wadi_graph::plan::{Plan, ScanOrigin};
+use wadi_graph::{Assembly, Definition, Error, Graph, ModuleSpec, Purpose, Result};
 
-use crate::grants::Grants;
-use crate::request::Place;
-use crate::{Request, threads};
+use crate::request::Destination;
+use crate::world::{Outside, RunWorld, caller};
+use crate::{Materializer, Request, threads};
 
-/// Past this the oldest plan is dropped, so that callers who vary their requests cannot fill memory.
-const KEPT_PLANS: usize = 256;
+/// Past this the oldest is dropped, so that callers who vary their requests cannot fill memory.
+const KEPT: usize = 256;
 
 /// A resolved graph, ready to run. Share it between threads: no state passes from one run to another.
 pub struct Driver {
     graph: Arc<Graph>,
-    modules: Vec<Arc<dyn Module>>,
-    grants: Grants,
-    plans: Mutex<IndexMap<wadi_graph::Request, Arc<Prepared>>>,
+    parts: Arc<Parts>,
+    assembly: Assembly,
+    plans: Kept<wadi_graph::Request, Prepared>,
+    extended: Kept<Vec<Materializer>, Driver>,
+}
+
+/// What a driver shares with those that materializers make from it.
+pub(crate) struct Parts {
+    pub specs: Vec<ModuleSpec>,
+    pub modules: Vec<Arc<dyn Module>>,
+    pub outside: Outside,
+}
+
+struct Kept<K, V>(Mutex<IndexMap<K, Arc<V>>>);
+
+impl<K: Hash + Eq, V> Kept<K, V> {
+    fn get_or_make(&self, key: K, make: impl FnOnce(&K) -> Result<V>) -> Result<Arc<V>> {
+        let all = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kept) = all().get(&key) {
+            return Ok(kept.clone());
+        }
+        let (made, mut all) = (Arc::new(make(&key)?), all());
+        if all.len() == KEPT {
+            all.shift_remove_index(0);
+        }
+        Ok(all.entry(key).or_insert(made).clone())
+    }
 }
 
 /// A request that is known to fit the graph.
@@ -34,10 +60,20 @@ impl Checked {
     }
 }
 
+/// What opening a request's tables showed.
+#[derive(Debug, Default)]
+pub struct Probed {
+    /// Each query that no other reads, and how it would run.
+    pub queries: Vec<(String, String)>,
+    /// What still cannot be known until rows flow, in words.
+    pub deferred_checks: Vec<String>,
+}
+
 #[derive(Debug, Default)]
 pub struct Outputs {
     /// The nodes that were asked for in memory, in that order.
     pub values: IndexMap<String, Value>,
+    /// By the request, and then by savers.
     pub written: Vec<Written>,
     /// Every check that saw all its rows, with those that only warn.
     pub checks: Vec<CheckResult>,
@@ -55,89 +91,150 @@ impl Index<&str> for Outputs {
     }
 }
 
-enum OpenPlace<'a> {
+enum Target<'a> {
     Memory(Collect),
-    File(FileSink),
+    Saver(Box<dyn Saver>),
     Sink(&'a dyn Sink),
 }
 
-impl OpenPlace<'_> {
+impl Target<'_> {
     fn sink(&self) -> &dyn Sink {
         match self {
             Self::Memory(collect) => collect,
-            Self::File(file) => file,
+            Self::Saver(saver) => &**saver,
             Self::Sink(sink) => *sink,
         }
     }
 }
 
 impl Driver {
-    pub(crate) fn new(graph: Arc<Graph>, modules: Vec<Arc<dyn Module>>, grants: Grants) -> Self {
-        Self { graph, modules, grants, plans: Mutex::default() }
+    pub(crate) fn new(parts: Arc<Parts>, assembly: Assembly) -> Self {
+        let graph = Arc::new(Graph::resolve(parts.specs.clone(), &assembly));
+        Self { graph, parts, assembly, plans: Kept(Mutex::default()), extended: Kept(Mutex::default()) }
     }
 
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
 
+    pub(crate) fn world<'a>(&'a self, request: &'a Request) -> RunWorld<'a> {
+        RunWorld::new(&self.parts.outside, request.thread_count(), &request.monitor)
+    }
+
     /// Finds all that can be known without running a node. It reads the headers of the request's files.
     pub fn check(&self, request: &Request) -> Result<Checked> {
-        self.prepare(request).map(|(prepared, _)| Checked(prepared))
+        self.prepare(request, &self.world(request), false).map(|(prepared, _)| Checked(prepared))
     }
 
-    /// If it fails, no file has been changed.
-    pub fn execute(&self, request: &Request) -> Result<Outputs> {
-        let (prepared, bindings) = self.prepare(request)?;
-        let places = open_places(request)?;
-        let threads = request.threads.map_or_else(threads::cores, usize::from);
-        let environment = Environment {
-            prepared: &prepared,
-            sinks: &places.iter().map(OpenPlace::sink).collect::<Vec<_>>(),
-            opener: &self.grants,
-            monitor: &request.monitor,
-            cutting: request.cutting,
-            // The spares keep every thread busy while a morsel waits for its turn at an ordered step.
-            morsels: threads.saturating_add(threads.div_ceil(2)),
-        };
-        let Report { checks, failures, failed_targets } =
-            threads::run(Run::new(environment, bindings)?, threads)?;
-        request.monitor.proceed()?;
-
-        let (mut values, mut files) = (IndexMap::new(), Vec::new());
-        let finished: Vec<_> = failed_targets.into_iter().map(|has_failed| !has_failed).collect();
-        let targets = request.targets.iter().zip(&prepared.plan()?.targets).zip(&finished);
-        for (place, (((outputs, _), target), is_finished)) in places.into_iter().zip(targets) {
-            match place {
-                _ if !is_finished => {}
-                OpenPlace::Memory(collect) => {
-                    _ = values.insert(outputs[0].clone(), collect.into_value(target))
-                }
-                OpenPlace::File(file) => files.push(file),
-                OpenPlace::Sink(_) => {}
+    /// Goes further than [`check`](Self::check): it runs the nodes that describe loaders, queries and
+    /// savers, and checks those against their grants and their tables' columns. It writes nothing.
+    pub fn probe(&self, request: &Request) -> Result<Probed> {
+        let (request, world) = (&request.clone().keep_going(true), self.world(request));
+        let (prepared, bindings) = self.prepare(request, &world, true)?;
+        let report = run(request, &prepared, bindings, &world, &[], &Stores::of(prepared.plan()?))?;
+        Error::all(report.failures)?;
+        let mut probed =
+            Probed { deferred_checks: prepared.plan()?.deferred_checks.clone(), ..Probed::default() };
+        for (scan, table) in prepared.planned.scans.iter().zip(report.tables) {
+            if let (0, ScanOrigin::Deferred { .. } | ScanOrigin::Filtered { .. }, Some(table)) =
+                (scan.readers, &scan.origin, table)
+            {
+                probed
+                    .queries
+                    .extend(table.source.explain()?.map(|plan| (table.source.name().to_owned(), plan)));
             }
         }
-        Ok(Outputs { values, written: FileSink::commit_all(files)?, checks, failures, finished })
+        Ok(probed)
     }
 
-    fn prepare(&self, request: &Request) -> Result<(Arc<Prepared>, Bindings)> {
-        let (key, values) = request.open().map_err(|error| error.and(self.graph.validate()))?;
-        let plans = || self.plans.lock().unwrap_or_else(PoisonError::into_inner);
-        let kept = plans().get(&key).cloned();
-        let prepared = match kept {
-            Some(prepared) => prepared,
-            None => {
-                let prepared =
-                    Arc::new(Prepared::new(self.graph.clone(), self.modules.clone(), self.graph.plan(&key))?);
-                let mut plans = plans();
-                if plans.len() == KEPT_PLANS {
-                    plans.shift_remove_index(0);
+    /// Nothing is published unless every node and check succeeds.
+    pub fn execute(&self, request: &Request) -> Result<Outputs> {
+        let world = self.world(request);
+        let (prepared, bindings) = self.prepare(request, &world, false)?;
+        let (plan, stores) = (prepared.plan()?, Stores::of(prepared.plan()?));
+        let targets = request.targets.iter().zip(&plan.targets).map(|((outputs, destination), planned)| {
+            match destination {
+                Destination::Memory => Ok(Target::Memory(Collect::default())),
+                Destination::Sink(sink) => Ok(Target::Sink(&**sink)),
+                Destination::Url(url) => {
+                    let is_value = outputs.len() == 1 && planned.row_set.is_none() && !planned.has_table;
+                    world.saver_as(&caller(), &request.to_write(url), is_value).map(Target::Saver)
                 }
-                plans.entry(key).or_insert(prepared).clone()
             }
+        });
+        let targets = targets.collect::<Result<Vec<_>>>()?;
+        let sinks: Vec<_> = targets.iter().map(Target::sink).collect();
+        let Report { checks, failures, failed_targets, unchecked, .. } =
+            run(request, &prepared, bindings, &world, &sinks, &stores)?;
+
+        let (mut values, mut savers, mut written) = (IndexMap::new(), Vec::new(), Vec::new());
+        let finished: Vec<_> = failed_targets.into_iter().map(|has_failed| !has_failed).collect();
+        for (position, target) in targets.iter().enumerate().filter(|&(position, _)| finished[position]) {
+            match target {
+                Target::Memory(collect) => {
+                    values.insert(
+                        request.targets[position].0[0].clone(),
+                        collect.take_value(&plan.targets[position]),
+                    );
+                }
+                Target::Saver(saver) => {
+                    written.push(saver.prepare()?);
+                    savers.push(&**saver);
+                }
+                Target::Sink(_) => {}
+            }
+        }
+        for (_, outcome, saver) in stores.prepared().filter(|(node, ..)| !unchecked.contains(node)) {
+            written.push(outcome.clone());
+            savers.push(saver);
+        }
+        savers.iter().try_for_each(|saver| saver.ready())?;
+        request.monitor.proceed()?;
+        for (position, saver) in savers.iter().enumerate() {
+            let earlier = written[..position].iter().map(|earlier| &earlier.location);
+            saver.commit().map_err(|error| {
+                earlier.fold(error, |error, done| error.cause(format!("{done} was written before this")))
+            })?;
+        }
+        Ok(Outputs { values, written, checks, failures, finished })
+    }
+
+    /// Runs a request with these loaders and savers attached. Each saver is an output too.
+    pub fn materialize(&self, materializers: &[Materializer], request: &Request) -> Result<Outputs> {
+        let extended = self.extended.get_or_make(materializers.to_vec(), |materializers| {
+            let mut assembly = self.assembly.clone();
+            materializers.iter().try_for_each(|each| each.add_to(&mut assembly.wiring, &self.graph))?;
+            Ok(Self::new(self.parts.clone(), assembly))
+        })?;
+        let saves = |name: &&String| {
+            extended.graph.position(name).is_some_and(|id| match &extended.graph.nodes()[id].definition {
+                Definition::Effect(effect, _) => effect.purpose == Purpose::Save,
+                Definition::Call(call) => {
+                    call.effect.as_ref().is_some_and(|effect| effect.purpose == Purpose::Save)
+                }
+                _ => false,
+            })
         };
-        let unwritable = request.targets.iter().filter_map(|(_, place)| match place {
-            Place::Url(url) => FileSink::check(url).err(),
-            Place::Memory | Place::Sink(_) => None,
+        let mut request = request.clone();
+        let savers = materializers.iter().map(|each| &each.name).filter(saves);
+        request.targets.extend(savers.map(|name| (vec![name.clone()], Destination::Memory)));
+        extended.execute(&request)
+    }
+
+    fn prepare(
+        &self,
+        request: &Request,
+        world: &RunWorld<'_>,
+        only_opens: bool,
+    ) -> Result<(Arc<Prepared>, Bindings)> {
+        let (key, values) =
+            request.open(&self.graph, world).map_err(|error| error.and(self.graph.validate()))?;
+        let prepared = self.plans.get_or_make(wadi_graph::Request { only_opens, ..key }, |key| {
+            Prepared::new(self.graph.clone(), self.parts.modules.clone(), self.graph.plan(key))
+        })?;
+        let unwritable = request.targets.iter().filter_map(|(_, destination)| match destination {
+            Destination::Url(url) => world.vet_as(&caller(), &request.to_write(url)).err(),
+            Destination::Memory | Destination::Sink(_) => None,
         });
         let bindings = wadi_engine::check(&prepared.planned, &values);
         Error::all(bindings.as_ref().err().cloned().into_iter().chain(unwritable))?;
@@ -145,15 +242,18 @@ impl Driver {
     }
 }
 
-fn open_places(request: &Request) -> Result<Vec<OpenPlace<'_>>> {
-    let mut destinations = HashSet::new();
-    let places = request.targets.iter().map(|(_, place)| match place {
-        Place::Memory => Ok(OpenPlace::Memory(Collect::default())),
-        Place::Sink(sink) => Ok(OpenPlace::Sink(&**sink)),
-        Place::Url(url) => match FileSink::create(url)? {
-            file if destinations.insert(file.destination().to_owned()) => Ok(OpenPlace::File(file)),
-            _ => Err(Error::new(ErrorKind::Request, format!("two outputs would both be written to {url}"))),
-        },
-    });
-    places.collect()
+fn run(
+    request: &Request,
+    prepared: &Prepared,
+    bindings: Bindings,
+    world: &RunWorld<'_>,
+    sinks: &[&dyn Sink],
+    stores: &Stores,
+) -> Result<Report> {
+    let (threads, monitor, cutting) = (request.thread_count(), &request.monitor, request.cutting);
+    // The spares keep every thread busy while a morsel waits for its turn at an ordered step.
+    let morsels = threads.saturating_add(threads.div_ceil(2));
+    let environment = Environment { prepared, sinks, world, stores, monitor, cutting, morsels };
+    let report = threads::run(Run::new(environment, bindings)?, threads)?;
+    monitor.proceed().map(|()| report)
 }

@@ -1,66 +1,61 @@
-//! Opens the tables that modules ask for, inside their grants.
+//! What each slot may read and write.
 
-use std::fs;
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use wadi_data::{ReadOptions, local};
-use wadi_engine::{Deferred, Monitor, Opener, Source};
 use wadi_graph::{Error, ErrorKind, Result, toml_key};
+use wadi_store::{Location, redacted};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Right {
+    Read,
+    Write,
+}
 
 #[derive(Default)]
 pub(crate) struct Grants {
     pub root: PathBuf,
-    pub read: IndexMap<String, Vec<PathBuf>>,
-    /// The folder of each inner project, where its modules' relative paths start.
+    pub given: IndexMap<(String, Right), Vec<String>>,
+    /// The folder of each inner project, where its relative paths start.
     pub projects: IndexMap<String, PathBuf>,
 }
 
-impl Opener for Grants {
-    fn open(&self, slot: &str, deferred: Deferred) -> Result<Arc<dyn Source>> {
-        let Deferred::Scan { url, options: given } = deferred;
-        let mut options = ReadOptions::default();
-        given.iter().try_for_each(|(key, value)| options.set(key, value))?;
-        // Real paths are compared, part by part, so neither `..`, a symlink nor a longer name gets out.
-        let inner = slot.rsplit_once('.').and_then(|(project, _)| self.projects.get(project));
-        let path = real_path(&inner.unwrap_or(&self.root).join(local::path_of(&url)?));
-        let granted =
-            self.read.get(slot).into_iter().flatten().filter_map(|grant| real_path(&self.root.join(grant)));
-        match path.filter(|path| granted.into_iter().any(|grant| path.starts_with(grant))) {
-            Some(path) => local::open(&path, &url, &options),
-            // The same words whether or not the file exists.
-            None => {
-                let wanted = inner.map_or(PathBuf::from(&url), |folder| folder.join(&url));
-                Err(Error::new(ErrorKind::Denied, format!("it may not read {url}")).hint(format!(
-                    "if it should, add {wanted:?} to `read` under [grants.{}] in wadi.toml",
-                    toml_key(slot)
-                )))
-            }
-        }
-    }
-
-    fn wait(&self, delay: Duration, monitor: &Monitor) -> Result<()> {
-        /// How soon a cancelled run stops waiting.
-        const NAP: Duration = Duration::from_millis(20);
-        let started = Instant::now();
-        while let Some(left) = delay.checked_sub(started.elapsed()) {
-            monitor.proceed()?;
-            std::thread::sleep(left.min(NAP));
-        }
-        Ok(())
-    }
+/// Where a URL's relative paths start, and the grants that hold it, if any do.
+pub(crate) struct Permit<'a> {
+    pub root: &'a Path,
+    pub within: Option<Vec<Location>>,
 }
 
-/// The path with every link resolved. It need not exist, so that a missing file can be called missing.
-fn real_path(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-    let missing = path.strip_prefix(existing).ok()?;
-    let real = fs::canonicalize(existing).ok()?;
-    missing
-        .components()
-        .all(|part| matches!(part, Component::Normal(_)))
-        .then(|| real.components().chain(missing.components()).collect())
+impl Grants {
+    pub fn validate(&self) -> Result<()> {
+        let urls = self.given.iter().flat_map(|((slot, _), urls)| urls.iter().map(move |url| (slot, url)));
+        Error::all(urls.filter_map(|(slot, url)| {
+            Some(Location::parse(url, &self.root).err()?.context(format!("a grant of `{slot}` is not valid")))
+        }))
+    }
+
+    /// `None` is the project itself, which needs no grant.
+    pub fn permit(&self, slot: Option<&str>, right: Right, url: &str) -> Result<Permit<'_>> {
+        let Some(slot) = slot else { return Ok(Permit { root: &self.root, within: None }) };
+        let inner = self.projects.get(slot).or_else(|| self.projects.get(slot.rsplit_once('.')?.0));
+        let root = inner.unwrap_or(&self.root);
+        let granted = self.given.get(&(slot.to_owned(), right)).into_iter().flatten();
+        let within = granted.map(|grant| Location::parse(grant, &self.root)).collect::<Result<Vec<_>>>()?;
+        let location = Location::parse(url, root)?;
+        if within.iter().any(|grant| grant.covers(&location)) {
+            return Ok(Permit { root, within: Some(within) });
+        }
+        // The same words whether or not the file exists.
+        let (verb, url) = (if right == Right::Read { "read" } else { "write" }, redacted(url));
+        let fixed = url
+            .find('*')
+            .map_or(&url[..], |star| &url[..url[..star].rfind('/').map_or(0, |slash| slash + 1)]);
+        let wanted = inner
+            .filter(|_| matches!(location, Location::Local(_)))
+            .map_or(fixed.into(), |folder| folder.join(fixed));
+        Err(Error::new(ErrorKind::Denied, format!("it may not {verb} {url}")).hint(format!(
+            "if it should, add {wanted:?} to `{verb}` under [grants.{}] in wadi.toml",
+            toml_key(slot)
+        )))
+    }
 }

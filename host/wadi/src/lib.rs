@@ -20,27 +20,36 @@
 mod builder;
 mod driver;
 mod grants;
+mod materializer;
 mod project;
 mod request;
 mod slots;
 mod source;
 mod testing;
 mod threads;
+#[cfg(not(feature = "sql"))]
+mod without_sql;
+mod world;
+
+#[cfg(feature = "sql")]
+use wadi_sql as sql;
+#[cfg(not(feature = "sql"))]
+use without_sql as sql;
 
 pub use builder::Builder;
-pub use driver::{Checked, Driver, Outputs};
+pub use driver::{Checked, Driver, Outputs, Probed};
+pub use materializer::Materializer;
 pub use project::{Project, parse_wiring};
 pub use request::{Request, split_place};
 pub use source::{ModuleSource, build_component, cache_folder};
 pub use testing::Test;
 pub use wadi_build::{BuildEvent, Toolchain, new_project};
-pub use wadi_data::local::Written;
-pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, Value};
+pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, Value, Written};
 pub use wadi_graph::{
     Error, ErrorKind, Failure, Graph, Literal, Problem, Result, Selection, TagFilter, Type, Wiring,
 };
 pub use wadi_sandbox::{Limits, WasmModule};
 pub use {
     arrow_array, arrow_schema, wadi_data as data, wadi_engine as engine, wadi_graph as graph,
-    wadi_picture as picture,
+    wadi_picture as picture, wadi_store as store,
 };

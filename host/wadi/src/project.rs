@@ -82,9 +82,25 @@ impl Project {
         }
         for (slot, grants) in &self.manifest.grants {
             builder =
-                grants.read.iter().flatten().fold(builder, |builder, path| builder.grant_read(slot, path));
+                grants.read.iter().flatten().fold(builder, |builder, place| builder.grant_read(slot, place));
+            builder = grants
+                .write
+                .iter()
+                .flatten()
+                .fold(builder, |builder, place| builder.grant_write(slot, place));
         }
-        builder
+        for (bucket, settings) in &self.manifest.stores {
+            builder =
+                settings.0.iter().fold(builder, |builder, (key, value)| builder.store(bucket, key, value));
+        }
+        for (name, settings) in &self.manifest.connections {
+            builder =
+                settings.0.iter().fold(builder, |builder, (key, value)| builder.connection(name, key, value));
+        }
+        let sql = &self.manifest.sql;
+        builder =
+            sql.engine.iter().filter(|engine| *engine != "datafusion").fold(builder, Builder::sql_engine);
+        sql.memory.into_iter().fold(builder, Builder::sql_memory)
     }
 
     /// A request for these outputs, with the project's `from` files and read options. A file that is
@@ -93,14 +109,14 @@ impl Project {
         let mut request = Request::new(outputs);
         for place in self.manifest.from.iter().flatten() {
             let (node, url) = split_place(place);
-            let url = if url.contains("://") {
+            let url = if url.contains("://") || url == "-" {
                 url.to_owned()
             } else {
                 self.root.join(url).to_string_lossy().into_owned()
             };
             request.default_files.push((node.map(str::to_owned), url));
         }
-        request.read_options.extend(self.manifest.read.clone());
+        request.read_options.extend(self.manifest.read.0.clone());
         request
     }
 }

@@ -1,24 +1,31 @@
 //! What one run computes, from what, and where the results go.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use wadi_data::{ReadOptions, local};
-use wadi_engine::{Cutting, Monitor, Sink, Value};
-use wadi_graph::{Error, Result, Role, Supplied};
+use wadi_data::{FileKind, Format, ReadOptions};
+use wadi_engine::{Cutting, Monitor, Place, Sink, Value};
+use wadi_graph::{Error, ErrorKind, Filter, Graph, Result, Role, Supplied, Type};
+use wadi_store::redacted;
+
+use crate::threads;
+use crate::world::{RunWorld, caller};
 
 /// Cloning copies no data.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Request {
-    pub(crate) targets: Vec<(Vec<String>, Place)>,
+    pub(crate) targets: Vec<(Vec<String>, Destination)>,
     values: Vec<(String, Role, Value)>,
     /// Each with the node that it is for, unless its columns are inputs.
     files: Vec<(Option<String>, String)>,
     /// Those of wadi.toml, which give way to the caller's.
     pub(crate) default_files: Vec<(Option<String>, String)>,
-    pub(crate) read_options: Vec<(String, String)>,
-    pub(crate) threads: Option<NonZeroUsize>,
+    pub(crate) read_options: BTreeMap<String, String>,
+    write_options: BTreeMap<String, String>,
+    filters: Vec<Filter>,
+    threads: Option<NonZeroUsize>,
     pub(crate) cutting: Cutting,
     pub(crate) monitor: Monitor,
     keep_going: bool,
@@ -26,7 +33,7 @@ pub struct Request {
 }
 
 #[derive(Clone)]
-pub(crate) enum Place {
+pub(crate) enum Destination {
     Memory,
     Url(String),
     Sink(Arc<dyn Sink>),
@@ -50,7 +57,7 @@ impl Request {
     /// Asks for these nodes in memory.
     pub fn new<S: Into<String>>(outputs: impl IntoIterator<Item = S>) -> Self {
         Self {
-            targets: outputs.into_iter().map(|name| (vec![name.into()], Place::Memory)).collect(),
+            targets: outputs.into_iter().map(|name| (vec![name.into()], Destination::Memory)).collect(),
             ..Self::default()
         }
     }
@@ -75,7 +82,7 @@ impl Request {
         self
     }
 
-    /// A file whose columns are inputs. The extension picks the format.
+    /// A file, a folder, a glob or a database's table, whose columns are inputs.
     pub fn from(mut self, url: impl Into<String>) -> Self {
         self.files.push((None, url.into()));
         self
@@ -89,17 +96,30 @@ impl Request {
 
     /// A setting for reading this request's files: see `docs/files.md`.
     pub fn read_option(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
-        self.read_options.push((key.into(), value.into()));
+        self.read_options.insert(key.into(), value.into());
         self
     }
 
-    /// Streams these nodes side by side to a file, which is replaced only if the whole run succeeds.
+    /// A setting for writing this request's files and tables.
+    pub fn write_option(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.write_options.insert(key.into(), value.into());
+        self
+    }
+
+    /// Keeps only the rows for which an SQL predicate holds: of a file, a loader or a query, or with no
+    /// node of the table whose columns are inputs.
+    pub fn filter(mut self, node: Option<&str>, predicate: impl Into<String>) -> Self {
+        self.filters.push(Filter { node: node.map(str::to_owned), predicate: predicate.into() });
+        self
+    }
+
+    /// Streams these nodes side by side to a file or a table, which is replaced only if the whole run succeeds.
     pub fn to<S: Into<String>>(
         mut self,
         outputs: impl IntoIterator<Item = S>,
         url: impl Into<String>,
     ) -> Self {
-        self.targets.push((names(outputs), Place::Url(url.into())));
+        self.targets.push((names(outputs), Destination::Url(url.into())));
         self
     }
 
@@ -109,7 +129,7 @@ impl Request {
         outputs: impl IntoIterator<Item = S>,
         sink: Arc<dyn Sink>,
     ) -> Self {
-        self.targets.push((names(outputs), Place::Sink(sink)));
+        self.targets.push((names(outputs), Destination::Sink(sink)));
         self
     }
 
@@ -137,14 +157,40 @@ impl Request {
         self
     }
 
-    pub(crate) fn read_options(&self) -> Result<ReadOptions> {
-        let mut options = ReadOptions::default();
-        self.read_options.iter().try_for_each(|(key, value)| options.set(key, value)).map(|()| options)
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.map_or_else(threads::cores, usize::from)
+    }
+
+    pub(crate) fn to_write(&self, url: &str) -> Place {
+        Place { url: url.to_owned(), options: self.write_options.clone() }
+    }
+
+    /// A table, unless the file is one value of the node that it is for, whose type is `ty`.
+    pub(crate) fn read(&self, url: &str, ty: Option<&Type>, world: &RunWorld<'_>) -> Result<Value> {
+        let place = Place { url: url.to_owned(), options: self.read_options.clone() };
+        let format =
+            FileKind::of(&redacted(url), ReadOptions::of(&place.options)?.kind).map(|kind| kind.format);
+        let (table, value) =
+            (|| world.scan_as(&caller(), &place).map(Value::Source), || world.value_as(&caller(), &place));
+        match (format, ty) {
+            (_, None | Some(Type::Table)) => table(),
+            (Ok(Format::Bytes), _)
+            | (Ok(Format::Json), Some(Type::Opaque(_) | Type::Record(_) | Type::List(_))) => value(),
+            // A number, or an array of them, is no table.
+            (Ok(Format::Json), _) => table().or_else(|error| {
+                if error.kind() == ErrorKind::Data { value().or(Err(error)) } else { Err(error) }
+            }),
+            _ => table(),
+        }
     }
 
     /// Opens the files, and gives the request as the planner takes it, with its values in the same order.
-    pub(crate) fn open(&self) -> Result<(wadi_graph::Request, Vec<Value>)> {
-        let options = self.read_options()?;
+    pub(crate) fn open(
+        &self,
+        graph: &Graph,
+        world: &RunWorld<'_>,
+    ) -> Result<(wadi_graph::Request, Vec<Value>)> {
+        ReadOptions::of(&self.read_options)?;
         let is_replaced = |node: &Option<String>| {
             let by_value = |(name, role, _): &(String, Role, Value)| {
                 node.as_ref().map_or(*role == Role::Columns, |node| node == name)
@@ -153,9 +199,11 @@ impl Request {
         };
         let files = self.default_files.iter().filter(|(node, _)| !is_replaced(node)).chain(&self.files);
         let files = files.map(|(node, url)| {
-            let source = Value::Source(local::open(local::path_of(url)?, url, &options)?);
-            Ok(node.clone().map_or_else(|| (url.clone(), Role::Columns), |node| (node, Role::Either)))
-                .map(|(name, role)| (name, role, source))
+            let ty =
+                node.as_ref().and_then(|node| graph.position(node)).map(|id| graph.nodes()[id].returns.ty());
+            let (name, role) =
+                node.clone().map_or_else(|| (redacted(url), Role::Columns), |node| (node, Role::Either));
+            Ok((name, role, self.read(url, ty, world)?))
         });
 
         let (mut supplied, mut values, mut errors) = (Vec::new(), Vec::new(), Vec::new());
@@ -169,8 +217,19 @@ impl Request {
             errors.extend(described.err());
         }
         let targets = self.targets.iter().map(|(outputs, _)| outputs.clone()).collect();
-        let (keep_going, skip_checks) = (self.keep_going, self.skip_checks);
-        Error::all(errors)
-            .map(|()| (wadi_graph::Request { targets, supplied, keep_going, skip_checks }, values))
+        let (keep_going, skip_checks, filters) = (self.keep_going, self.skip_checks, self.filters.clone());
+        Error::all(errors).map(|()| {
+            (
+                wadi_graph::Request {
+                    targets,
+                    supplied,
+                    keep_going,
+                    skip_checks,
+                    filters,
+                    only_opens: false,
+                },
+                values,
+            )
+        })
     }
 }

@@ -6,6 +6,7 @@
 mod binding;
 mod check;
 mod forms;
+mod outside;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -14,6 +15,7 @@ pub use binding::{Binding, Bindings};
 pub use check::{Bounds, Check};
 pub use forms::{Each, Extract, Extraction, OneOrMany, PerRow, Tag};
 use indexmap::IndexMap;
+pub use outside::{Lookup, Transfer, option_text};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -28,12 +30,16 @@ pub type Conditions = Map<String, Value>;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Attributes {
-    // A declaration has one of these five in place of a function.
+    // A declaration has one of these in place of a function.
     pub r#use: Option<String>,
     pub alias: Option<Binding>,
     pub assemble: Option<Binding>,
     pub input: Option<String>,
     pub mount: Option<Box<Mount>>,
+    pub lookup: Option<Box<Lookup>>,
+    pub load: Option<Box<Transfer>>,
+    pub load_value: Option<Box<Transfer>>,
+    pub save: Option<Box<Transfer>>,
 
     pub doc: Option<String>,
     pub tag: BTreeMap<String, Tag>,
@@ -128,7 +134,10 @@ impl Attributes {
     /// How many of the attributes that stand in for a function it has.
     pub fn bodies(&self) -> usize {
         let (used, input, mount) = (self.r#use.is_some(), self.input.is_some(), self.mount.is_some());
-        [used, input, mount, self.alias.is_some(), self.assemble.is_some()].map(usize::from).iter().sum()
+        let others =
+            [used, input, mount, self.alias.is_some(), self.assemble.is_some(), self.lookup.is_some()];
+        let transfers = [&self.load, &self.load_value, &self.save].map(Option::is_some);
+        others.into_iter().chain(transfers).filter(|&is_given| is_given).count()
     }
 
     /// Whether it has an attribute that [`reads`](Self::reads) looks in.

@@ -25,7 +25,7 @@ use syn::parse_macro_input;
 /// | `before = node`, `after = node`, `replace` | a step beside another node, or a node in its place |
 /// | `template`, `subgraph = name` | not a node until it is used or mounted |
 /// | `check(range = 0..=9)` | what its values must be like |
-/// | `retry(attempts = 3)` | try a scan again |
+/// | `retry(attempts = 3)` | try a scan, a query or a save again |
 /// | `tag(owner = "growth")` | labels |
 #[proc_macro_attribute]
 pub fn node(attributes: TokenStream, item: TokenStream) -> TokenStream {
@@ -37,7 +37,8 @@ pub fn node(attributes: TokenStream, item: TokenStream) -> TokenStream {
     // Variants are named `model__svm`.
     let allow =
         function.sig.ident.to_string().contains("__").then(|| quote::quote!(#[allow(non_snake_case)]));
-    quote::quote!(#inline #allow #function #registration).into()
+    let unused = node::is_read_by_host(&function.sig).then(|| quote::quote!(#[allow(unused_variables)]));
+    quote::quote!(#inline #allow #unused #function #registration).into()
 }
 
 /// Declares nodes that need no function, and mounts: `name(assemble = [a, b]); other(use = rolling);`

@@ -47,6 +47,12 @@ pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStrea
     })
 }
 
+/// Whether it returns a `Sql` or a `Save`, whose parameters the host reads even if the body does not.
+pub fn is_read_by_host(signature: &Signature) -> bool {
+    let mut returned = signature.output.to_token_stream().into_iter();
+    returned.any(|token| matches!(token, TokenTree::Ident(name) if name == "Sql" || name == "Save"))
+}
+
 fn returned(signature: &Signature) -> Result<TokenStream> {
     if let Some(keyword) = &signature.asyncness {
         return Err(Error::new_spanned(keyword, "a node cannot be async: the host does the waiting"));

@@ -60,7 +60,7 @@ impl<'a> Call<'a> {
         let inputs = P::inputs(arguments);
         let ty = match R::RETURNS {
             Returns::Value(ty) => ty,
-            Returns::Deferred => Type::String,
+            Returns::Deferred | Returns::Saved => Type::String,
             Returns::Column(_) | Returns::Table => {
                 let null = "an argument is null, but its parameter is not an Option";
                 return Ok(function(P::read(inputs, 0).unwrap_or_else(|| Err(null.into()))?).write(result)?);
@@ -68,11 +68,21 @@ impl<'a> Call<'a> {
         };
         let plain = P::PLAIN && R::PLAIN_WIDTH > 0;
         let in_blocks = if plain && !arguments.have_nulls() { rows - rows % LANES } else { 0 };
-        result.reset(ty, in_blocks);
-        if plain && in_blocks > 0 {
-            run_blocks(inputs, &mut result.values, &function);
+        result.reset(ty, if R::PLAIN_WIDTH > 0 { rows } else { 0 });
+        if R::PLAIN_WIDTH > 0 {
+            let (blocks, rest) = result.values.split_at_mut(in_blocks * R::PLAIN_WIDTH);
+            if plain && in_blocks > 0 {
+                run_blocks(inputs, blocks, &function);
+            }
+            result.nulls.resize(if rest.is_empty() { 0 } else { rows }, 0);
+            if !rest.is_empty()
+                && !run_rows(inputs, in_blocks, rest, &mut result.nulls[in_blocks..], &function)?
+            {
+                result.nulls.clear();
+            }
+            return Ok(());
         }
-        for row in in_blocks..rows {
+        for row in 0..rows {
             match P::read(inputs, row) {
                 Some(values) => values
                     .and_then(|values| function(values).write(result))
@@ -100,6 +110,29 @@ fn run_blocks<'a, P: Parameters<'a>, R: Output>(
             function(P::lane(blocks, lane)).to_bytes(&mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH]);
         }
     }
+}
+
+/// Fills rows of a fixed width in place, from `first` on, and says whether any is null.
+#[inline(never)]
+fn run_rows<'a, P: Parameters<'a>, R: Output>(
+    inputs: P::Inputs,
+    first: usize,
+    values: &mut [u8],
+    nulls: &mut [u8],
+    function: &impl Fn(P) -> R,
+) -> Result<bool, Failure> {
+    let mut has_nulls = false;
+    for (row, (value, null)) in (first..).zip(values.chunks_exact_mut(R::PLAIN_WIDTH).zip(nulls)) {
+        match P::read(inputs, row) {
+            Some(read) => function(read.map_err(|error| Failure::at(row, error))?).to_bytes(value),
+            None => {
+                // What is there is left from another column.
+                value.fill(0);
+                (*null, has_nulls) = (1, true);
+            }
+        }
+    }
+    Ok(has_nulls)
 }
 
 #[derive(Clone, Copy)]

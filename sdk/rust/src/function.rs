@@ -43,6 +43,7 @@ pub enum View {
     Column(Type),
     Batch,
     Table,
+    Relation,
 }
 
 impl View {
@@ -53,6 +54,7 @@ impl View {
             Self::Window(element) => Type::Window(element),
             Self::Folded(_) => Type::Window(&Type::Bytes),
             Self::Batch | Self::Table => Type::Table,
+            Self::Relation => Type::Bool,
         }
     }
 }
@@ -63,6 +65,7 @@ pub enum Returns {
     Column(Type),
     Table,
     Deferred,
+    Saved,
 }
 
 #[diagnostic::on_unimplemented(

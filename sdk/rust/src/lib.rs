@@ -25,18 +25,18 @@
 
 mod call;
 mod column;
+mod deferred;
 mod fold;
 mod function;
 #[cfg(target_arch = "wasm32")]
 mod runtime;
-mod scan;
 mod table;
 mod value;
 mod vector;
 
 pub use column::{Column, Window};
+pub use deferred::{Relation, Save, Scan, Sql};
 pub use fold::{Count, Fold, Folded, Max, Min, Moments, Sum};
-pub use scan::Scan;
 pub use table::{AllRows, Batch, Rows, SomeRows, Table};
 pub use value::{Date, DateTime, Decimal, Duration, Opaque, Record, Timestamp};
 pub use wadi_macros::{Opaque, Record, declare, node};
@@ -51,7 +51,7 @@ pub mod prelude {
 
     pub use crate::{
         Batch, Column, Count, Date, DateTime, Decimal, Duration, Fold, Folded, Max, Min, Moments, Opaque,
-        Record, Result, Scan, Sum, Table, Timestamp, Window, declare, log, node,
+        Record, Relation, Result, Save, Scan, Sql, Sum, Table, Timestamp, Window, declare, log, node,
     };
 }
 

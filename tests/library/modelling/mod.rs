@@ -1,6 +1,7 @@
 //! Each construct twice: as a module writes it, and as wadi.toml lays it over a compiled one.
 
 mod checks;
+mod combinations;
 mod extraction;
 mod fan_out;
 mod groups;

@@ -1,8 +1,8 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use wadi::Result;
 use wadi::engine::Collect;
+use wadi::{Probed, Result};
 
 use crate::args::{CheckArgs, ListFormat};
 use crate::print::{count, to_stdout};
@@ -23,8 +23,12 @@ pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
         .fold(request, |request, output| request.to_sink([output], Arc::new(Collect::default())));
     let checked = driver.check(&request)?;
     let plan = checked.plan();
+    let unprobed = || Ok(Probed { queries: Vec::new(), deferred_checks: plan.deferred_checks.clone() });
+    let Probed { queries, deferred_checks } = if args.offline { unprobed() } else { driver.probe(&request) }?;
     if args.format == ListFormat::Json {
-        return to_stdout(|out| writeln!(out, "{:#}", driver.graph().plan_as_json(plan)));
+        let mut json = driver.graph().plan_as_json(plan);
+        (json["deferred"], json["queries"]) = (deferred_checks.into(), queries.into_iter().collect());
+        return to_stdout(|out| writeln!(out, "{json:#}"));
     }
     let computed = plan.nodes.iter().filter(|&&id| !driver.graph().nodes()[id].is_input()).count();
     let passes = plan.passes.iter().filter(|pass| pass.reads_rows()).count();
@@ -36,6 +40,9 @@ pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
     if !plan.checks.is_empty() {
         _ = writeln!(report, "checked as the rows flow: {}", count(plan.checks.len() as u64, "rule"));
     }
-    plan.deferred_checks.iter().for_each(|check| _ = writeln!(report, "checked later: {check}"));
+    deferred_checks.iter().for_each(|check| _ = writeln!(report, "checked later: {check}"));
+    queries
+        .iter()
+        .for_each(|(name, plan)| _ = writeln!(report, "\n{name} runs {}", plan.replace('\n', "\n  ")));
     to_stdout(|out| out.write_all(inert(&report, true).as_bytes()))
 }

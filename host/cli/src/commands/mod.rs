@@ -18,7 +18,7 @@ pub use graph::graph;
 pub use ls::ls;
 pub use run::run;
 pub use test::test;
-use wadi::data::local::Replacement;
+use wadi::store::Replacement;
 use wadi::{Builder, Driver, Error, ErrorKind, Literal, Project, Request, Result, split_place};
 
 use crate::args::{GraphArgs, RequestArgs};
@@ -108,6 +108,12 @@ impl RequestArgs {
             .fold(request, |request, (name, value)| request.override_node(name, text(value)));
         request =
             self.read_options.iter().fold(request, |request, (key, value)| request.read_option(key, value));
+        request =
+            self.write_options.iter().fold(request, |request, (key, value)| request.write_option(key, value));
+        request = self
+            .filters
+            .iter()
+            .fold(request, |request, (node, predicate)| request.filter(node.as_deref(), predicate));
         request = self.from.iter().fold(request, |request, place| match split_place(place) {
             (Some(node), url) => request.node_from(node, url),
             (None, url) => request.from(url),

@@ -21,7 +21,7 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Result<()> {
         terminal.say(&format!(
             "wrote {} to {} ({})",
             count(file.rows, "row"),
-            file.url,
+            file.location,
             HumanBytes(file.bytes)
         ));
     }

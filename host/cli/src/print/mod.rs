@@ -1,7 +1,6 @@
 //! All that goes to stdout. A run's results wait in sinks, so that a failed run prints none.
 
 mod preview;
-mod spool;
 
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
@@ -9,10 +8,10 @@ use std::sync::Arc;
 use comfy_table::{ContentArrangement, Table, presets};
 use indicatif::HumanCount;
 use preview::Preview;
-use spool::Spool;
-use wadi::data::write::{JsonValue, JsonWriter, Writer, writer};
+use wadi::data::write::{JsonValue, Writer, json_writer, writer};
 use wadi::engine::Collect;
 use wadi::graph::plan::Target;
+use wadi::store::SpillFile;
 use wadi::{Driver, Error, ErrorKind, Request, Result};
 
 use crate::args::Format;
@@ -48,8 +47,8 @@ pub fn grid(header: impl IntoIterator<Item = impl Into<comfy_table::Cell>>) -> T
 
 pub enum Printer {
     Table(Vec<(String, Target, Arc<Preview>)>),
-    Csv(Option<(Arc<dyn Writer>, Spool)>),
-    Json(Vec<(String, Arc<dyn Writer>, Spool)>),
+    Csv(Option<(Arc<dyn Writer>, SpillFile)>),
+    Json(Vec<(String, Arc<dyn Writer>, SpillFile)>),
 }
 
 impl Printer {
@@ -61,8 +60,16 @@ impl Printer {
         mut request: Request,
     ) -> Result<(Self, Request)> {
         if format == Format::Csv || outputs.is_empty() {
-            let sink = (!outputs.is_empty()).then(Spool::default).map(|spool| {
-                (Arc::<dyn Writer>::from(writer(wadi::data::Format::Csv, Box::new(spool.clone()))), spool)
+            let sink = (!outputs.is_empty()).then(SpillFile::default).map(|spool| {
+                (
+                    Arc::<dyn Writer>::from(writer(
+                        wadi::data::Format::Csv.into(),
+                        &Default::default(),
+                        false,
+                        Box::new(spool.clone()),
+                    )),
+                    spool,
+                )
             });
             let request =
                 sink.iter().fold(request, |request, (sink, _)| request.to_sink(&outputs, sink.clone()));
@@ -86,8 +93,8 @@ impl Printer {
                 previews.push((output, target, preview));
             } else {
                 let value = JsonValue::of(&target);
-                let spool = Spool::default();
-                let sink: Arc<dyn Writer> = Arc::new(JsonWriter::new(Box::new(spool.clone()), value));
+                let spool = SpillFile::default();
+                let sink: Arc<dyn Writer> = json_writer(Box::new(spool.clone()), value).into();
                 request = request.to_sink([&output], sink.clone());
                 values.push((output, sink, spool));
             }

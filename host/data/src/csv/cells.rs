@@ -1,11 +1,12 @@
 //! Reads the text of one column's cells as a type.
 
-use arrow_array::{Array, ArrayRef, BinaryArray, StringArray};
+use arrow_array::ArrayRef;
 use wadi_engine::{TextFormat, Unparsed, parse_texts};
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use super::layout::DecimalMark;
 use crate::options::set_it;
+use crate::text::Span;
 
 /// How programs write a missing value in a column that is not text.
 const NULLS: [&str; 9] = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N"];
@@ -21,27 +22,12 @@ fn non_null(text: Option<&str>) -> Option<&str> {
     text.filter(|text| text.starts_with(|c: char| c.is_ascii_digit()) || !NULLS.contains(&text.trim_ascii()))
 }
 
-fn is_number(ty: &Type) -> bool {
-    ty.integer_range().is_some() || matches!(ty, Type::F32 | Type::F64 | Type::Decimal(_))
-}
-
-/// `lines` has each cell's line.
-pub(super) fn as_text(cells: BinaryArray, lines: &[u64]) -> Result<StringArray> {
-    StringArray::try_from_binary(cells.clone()).map_err(|_| {
-        let row = cells.iter().position(|cell| cell.is_some_and(|bytes| str::from_utf8(bytes).is_err()));
-        super::not_utf8(lines[row.unwrap_or(0)])
-    })
-}
-
 impl CellReader {
-    pub fn read(&self, texts: StringArray, ty: &Type, lines: &[u64]) -> Result<ArrayRef> {
-        if *ty == Type::String {
-            return Ok(std::sync::Arc::new(texts));
-        }
-        self.parse(&texts, ty).map_err(|Unparsed(row)| {
-            let text = texts.value(row);
+    pub fn read(&self, texts: &[Option<&str>], ty: &Type, records: &[Span]) -> Result<ArrayRef> {
+        self.parse(texts, ty).map_err(|Unparsed(row)| {
+            let text = texts[row].unwrap_or_default();
             let hint = match ty {
-                _ if is_number(ty) && (text.contains(',') || self.mark != DecimalMark::Point) => {
+                _ if ty.is_number() && (text.contains(',') || self.mark != DecimalMark::Point) => {
                     Some(format!("say which mark is the decimal one: {}", set_it("decimal=, (or decimal=.)")))
                 }
                 Type::Date | Type::DateTime => {
@@ -53,26 +39,31 @@ impl CellReader {
                 _ => None,
             };
             let shown: String = text.chars().take(80).collect();
-            let message =
-                format!("line {}, column `{}`: {shown:?} cannot be read as {ty}", lines[row], self.name);
+            let message = format!(
+                "line {}, column `{}`: {shown:?} cannot be read as {ty}",
+                records[row].line, self.name
+            );
             Error::new(ErrorKind::Data, message).maybe_hint(hint)
         })
     }
 
-    fn parse(&self, texts: &StringArray, ty: &Type) -> Result<ArrayRef, Unparsed> {
-        if self.mark == DecimalMark::Ambiguous && is_number(ty) {
+    fn parse(&self, texts: &[Option<&str>], ty: &Type) -> Result<ArrayRef, Unparsed> {
+        if *ty == Type::String {
+            return parse_texts(texts.iter().copied(), ty, &self.format);
+        }
+        if self.mark == DecimalMark::Ambiguous && ty.is_number() {
             texts
                 .iter()
                 .position(|text| text.is_some_and(|text| text.contains('.')))
                 .map_or(Ok(()), |row| Err(Unparsed(row)))?;
         }
-        parse_texts(texts.iter().map(non_null), ty, &self.format)
+        parse_texts(texts.iter().copied().map(non_null), ty, &self.format)
     }
 
     /// The first type that holds these cells and all that `so_far` held; `None` while all are null.
-    pub fn infer(&self, texts: &StringArray, so_far: Option<Type>) -> Option<Type> {
-        let values = || texts.iter().filter_map(non_null).map(str::trim_ascii);
-        if so_far == Some(Type::String) || texts.null_count() == texts.len() || values().next().is_none() {
+    pub fn infer(&self, texts: &[Option<&str>], so_far: Option<Type>) -> Option<Type> {
+        let values = || texts.iter().copied().filter_map(non_null).map(str::trim_ascii);
+        if so_far == Some(Type::String) || values().next().is_none() {
             return so_far;
         }
         // Guess a type only where writing the value back would say the same: `007` and `+44` are text.

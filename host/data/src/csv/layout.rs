@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use wadi_graph::{Error, ErrorKind, Result};
 
-use super::records::{Record, Records};
-use crate::{Blob, Format, ReadOptions};
+use super::records::{Field, Fields, Records};
+use crate::options::set_it;
+use crate::text::{Text, not_utf8};
+use crate::{Blob, FileKind, Format, ReadOptions};
 
 const SAMPLE_RECORDS: usize = 200;
 
@@ -26,25 +28,25 @@ pub(super) enum DecimalMark {
 }
 
 impl Layout {
-    pub fn of(blob: &Arc<dyn Blob>, format: Format, options: &ReadOptions) -> Result<Self> {
-        let usual = if format == Format::Tsv { b'\t' } else { b',' };
+    pub fn of(blob: &Arc<dyn Blob>, kind: FileKind, options: &ReadOptions) -> Result<Self> {
+        let usual = if kind.format == Format::Tsv { b'\t' } else { b',' };
         let candidates = options.delimiter.map_or(vec![b'|', b';', b',', b'\t', usual], |given| vec![given]);
         let samples = candidates
             .into_iter()
-            .map(|delimiter| (delimiter, sample(blob, delimiter, options.header_line.unwrap_or(1))));
+            .map(|delimiter| (delimiter, sample(blob, kind, delimiter, options.header_line.unwrap_or(1))));
         // Of equals, the last wins.
         let (delimiter, sample) = samples
             .max_by_key(|(_, sample)| regularity(sample.as_deref().unwrap_or_default()))
             .expect("a candidate");
         let sample = sample?;
-        let titles = if options.header_line.is_some() { 0 } else { count_titles(&sample) };
+        let titles = if options.header_line.is_some() { 0 } else { count_titles(&sample)? };
         let Some((header, rows)) = sample[titles..].split_first() else {
             return Err(Error::new(ErrorKind::Data, "it has no header"));
         };
         if (0..header.width()).any(|position| {
             header.field(position).is_some_and(|name| str::from_utf8(name).is_err() || name.contains(&0))
         }) {
-            return Err(super::not_utf8(header.line));
+            return Err(not_utf8(header.line));
         }
 
         let mut names: Vec<_> = header.texts().collect();
@@ -66,12 +68,39 @@ impl Layout {
     }
 }
 
-fn sample(blob: &Arc<dyn Blob>, delimiter: u8, first_line: u64) -> Result<Vec<Record>> {
-    let (mut records, mut record, mut sample) =
-        (Records::new(blob, delimiter), Record::default(), Vec::new());
-    while sample.len() < SAMPLE_RECORDS && records.read(&mut record)? {
-        if record.line >= first_line && !record.is_empty() {
-            sample.push(record.clone());
+struct Record {
+    fields: Vec<Option<Vec<u8>>>,
+    line: u64,
+}
+
+impl Record {
+    fn width(&self) -> usize {
+        self.fields.len()
+    }
+
+    fn field(&self, position: usize) -> Option<&[u8]> {
+        self.fields.get(position)?.as_deref()
+    }
+
+    /// Each field without the space around it; empty where it has no value or is not text.
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.fields
+            .iter()
+            .map(|field| str::from_utf8(field.as_deref().unwrap_or_default()).unwrap_or_default().trim())
+    }
+}
+
+fn sample(blob: &Arc<dyn Blob>, kind: FileKind, delimiter: u8, first_line: u64) -> Result<Vec<Record>> {
+    let mut records = Records::new(Text::new(blob, kind.compression)?, delimiter);
+    let (mut splitter, mut fields, mut sample) = (Fields::new(delimiter), Vec::new(), Vec::new());
+    while sample.len() < SAMPLE_RECORDS
+        && let Some(record) = records.next()?
+    {
+        if record.line >= first_line && records.empty_width(record).is_none() {
+            let bytes = &mut records.text.bytes;
+            splitter.split(bytes, record, &mut fields);
+            let copy = |field: &Field| field.map(|(start, end)| bytes[start as usize..end as usize].to_vec());
+            sample.push(Record { fields: fields.iter().map(copy).collect(), line: record.line });
         }
     }
     Ok(sample)
@@ -91,20 +120,28 @@ fn regularity(sample: &[Record]) -> (usize, usize) {
 
 /// A title has text in its first cell alone, or is narrower than the table. It stands above a line that
 /// can only be a header: one as wide as the table, with several names and no number.
-fn count_titles(sample: &[Record]) -> usize {
+fn count_titles(sample: &[Record]) -> Result<usize> {
     let (_, width) = regularity(sample);
     let filled = |record: &Record| record.texts().filter(|text| !text.is_empty()).count();
     let is_title =
         |record: &&Record| record.texts().skip(1).all(str::is_empty) || record.width() * 2 <= width;
     let titles = sample.iter().take_while(is_title).count();
-    let is_header = |record: &Record| {
-        record.width() == width
-            && filled(record) > 1
-            && record.texts().all(|text| {
-                !text.starts_with(|c: char| c.is_ascii_digit()) || text.contains(char::is_alphabetic)
-            })
+    let has_number = |record: &Record| {
+        record
+            .texts()
+            .any(|text| text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic))
     };
-    if sample.get(titles).is_some_and(is_header) { titles } else { 0 }
+    let is_header = |record: &&Record| record.width() == width && filled(record) > 1 && !has_number(record);
+    let Some(header) = sample.get(titles).filter(is_header).filter(|_| titles > 0) else { return Ok(0) };
+    // Over nothing but text, and with no gap, the title may be the header and the header a row.
+    if header.line == sample[0].line + titles as u64 && !sample[titles..].iter().any(has_number) {
+        let message =
+            format!("its header may be line {}, or line {} under a title", sample[0].line, header.line);
+        return Err(
+            Error::new(ErrorKind::Data, message).hint(format!("say which: {}", set_it("header_line=N")))
+        );
+    }
+    Ok(titles)
 }
 
 fn decimal_marks(rows: &[Record], columns: usize, options: &ReadOptions) -> Vec<DecimalMark> {

@@ -1,4 +1,4 @@
-//! Reads CSV as people save it. Splitting is serial; reading cells as their types is not.
+//! Reads CSV as people save it.
 
 mod cells;
 mod layout;
@@ -7,43 +7,37 @@ mod rows;
 
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::{ArrayRef, StructArray};
-use arrow_schema::{Field, Fields};
-use cells::{CellReader, as_text};
+use cells::CellReader;
 use layout::{DecimalMark, Layout};
 use rows::{Cells, Rows};
-use wadi_engine::{Claim, Scanner, Source, SourceColumn, TextFormat, arrow_error, data_type};
-use wadi_graph::{Error, ErrorKind, Result, Type};
+use wadi_engine::{Pruner, Scanner, Source, SourceColumn, TextFormat};
+use wadi_graph::{Result, Type};
 
-use crate::blob::Counted;
-use crate::{Blob, Format, ReadOptions, pinned};
+use crate::text::{Splitter, Text, scanner};
+use crate::{Blob, FileKind, ReadOptions, pinned, table_of, with_types};
 
 const INFERENCE_BATCH: usize = 4096;
 
-fn not_utf8(line: u64) -> Error {
-    Error::new(ErrorKind::Data, format!("line {line} is not UTF-8 text")).hint("save the file as UTF-8")
-}
-
 pub(crate) struct CsvSource {
     blob: Arc<dyn Blob>,
-    layout: Layout,
+    kind: FileKind,
+    layout: Arc<Layout>,
     options: ReadOptions,
     columns: Vec<SourceColumn>,
-    inferred: Vec<OnceLock<Type>>,
+    inferred: Vec<OnceLock<Option<Type>>>,
 }
 
 impl CsvSource {
-    pub fn open(blob: Arc<dyn Blob>, format: Format, options: &ReadOptions) -> Result<Self> {
-        let layout = Layout::of(&blob, format, options)?;
+    pub fn open(blob: Arc<dyn Blob>, kind: FileKind, options: &ReadOptions) -> Result<Self> {
+        let layout = Arc::new(Layout::of(&blob, kind, options)?);
         let columns =
             layout.names.iter().map(|name| SourceColumn { name: name.clone(), data_type: None }).collect();
-        Ok(Self {
-            blob,
-            inferred: vec![OnceLock::new(); layout.names.len()],
-            layout,
-            options: options.clone(),
-            columns,
-        })
+        let inferred = vec![OnceLock::new(); layout.names.len()];
+        Ok(Self { blob, kind, inferred, layout, options: options.clone(), columns })
+    }
+
+    fn rows(&self, blob: &Arc<dyn Blob>) -> Result<Rows> {
+        Rows::new(Text::new(blob, self.kind.compression)?, &self.layout, self.options.keep_empty_rows)
     }
 
     fn cell_reader(&self, position: usize) -> CellReader {
@@ -56,19 +50,17 @@ impl CsvSource {
     }
 
     /// Reads the whole file, since its last row may be the first with a fraction.
-    fn infer(&self, positions: &[usize]) -> Result<()> {
-        let mut rows = Rows::new(&self.blob, &self.layout, positions.to_vec(), self.options.keep_empty_rows)?;
+    fn read_for_types(&self, positions: &[usize]) -> Result<()> {
+        let mut rows = self.rows(&self.blob)?;
         let mut columns: Vec<_> =
             positions.iter().map(|&position| (self.cell_reader(position), None)).collect();
         while !rows.is_done() && columns.iter().any(|(_, ty)| *ty != Some(Type::String)) {
-            let cells = rows.read(INFERENCE_BATCH)?;
-            for ((reader, ty), column) in columns.iter_mut().zip(cells.columns) {
-                *ty = reader.infer(&as_text(column, &cells.lines)?, ty.take());
+            let cells = Cells::of(rows.block(INFERENCE_BATCH)?, &self.layout, positions)?;
+            for (column, (reader, ty)) in columns.iter_mut().enumerate() {
+                *ty = reader.infer(&cells.column(column)?, ty.take());
             }
         }
-        for (&position, (_, ty)) in positions.iter().zip(columns) {
-            self.inferred[position].get_or_init(|| ty.unwrap_or(Type::String));
-        }
+        positions.iter().zip(columns).for_each(|(&position, (_, ty))| _ = self.inferred[position].set(ty));
         Ok(())
     }
 }
@@ -82,72 +74,39 @@ impl Source for CsvSource {
         &self.columns
     }
 
-    fn scan(&self, columns: &[(usize, Option<Type>)]) -> Result<Box<dyn Scanner>> {
-        let known = |(position, ty): &(usize, Option<Type>)| {
-            ty.clone().or_else(|| self.inferred[*position].get().cloned())
-        };
+    fn size(&self) -> Option<u64> {
+        Some(self.blob.size())
+    }
+
+    fn infer(&self, positions: &[usize]) -> Result<Vec<Option<Type>>> {
         let unknown: Vec<_> =
-            columns.iter().filter(|column| known(column).is_none()).map(|(position, _)| *position).collect();
-        let blob = Counted::new(&self.blob);
-        let rows = pinned(&*self.blob, || {
-            if !unknown.is_empty() {
-                self.infer(&unknown)?;
-            }
-            let positions = columns.iter().map(|(position, _)| *position).collect();
-            Rows::new(&(blob.clone() as _), &self.layout, positions, self.options.keep_empty_rows)
-        })?;
-        let columns: Vec<_> = columns
-            .iter()
-            .map(|column| (self.cell_reader(column.0), known(column).expect("inferred")))
-            .collect();
-        let fields =
-            columns.iter().map(|(reader, ty)| Field::new(&reader.name, data_type(ty), true)).collect();
-        Ok(Box::new(CsvScanner { rows, decoder: Arc::new(Decoder { blob, columns, fields }) }))
-    }
-}
-
-struct CsvScanner {
-    rows: Rows,
-    decoder: Arc<Decoder>,
-}
-
-struct Decoder {
-    blob: Arc<Counted>,
-    columns: Vec<(CellReader, Type)>,
-    fields: Fields,
-}
-
-impl Scanner for CsvScanner {
-    fn claim(&mut self, wanted: usize, batch_rows: usize) -> Result<Claim> {
-        let (decoder, mut batches, mut rows) = (self.decoder.clone(), Vec::new(), 0);
-        while batches.is_empty() || (rows < wanted && !self.rows.is_done()) {
-            let cells = pinned(&*decoder.blob, || self.rows.read(batch_rows.min(wanted - rows)))?;
-            rows += cells.lines.len();
-            batches.push(cells);
+            positions.iter().copied().filter(|&position| self.inferred[position].get().is_none()).collect();
+        if !unknown.is_empty() {
+            pinned(&*self.blob, || self.read_for_types(&unknown))?;
         }
-        Ok(Claim {
-            rows,
-            is_last: self.rows.is_done(),
-            fraction: decoder.blob.fraction(),
-            decode: Box::new(move || {
-                pinned(&*decoder.blob, || batches.into_iter().map(|cells| decoder.decode(cells)).collect())
-            }),
-        })
+        Ok(positions.iter().map(|&position| self.inferred[position].get().cloned().flatten()).collect())
     }
-}
 
-impl Decoder {
-    fn decode(&self, Cells { columns, lines }: Cells) -> Result<ArrayRef> {
-        let arrays = columns
-            .into_iter()
-            .zip(&self.columns)
-            .map(|(cells, (reader, ty))| reader.read(as_text(cells, &lines)?, ty, &lines));
-        let table = StructArray::try_new_with_length(
-            self.fields.clone(),
-            arrays.collect::<Result<_>>()?,
-            None,
-            lines.len(),
-        );
-        Ok(Arc::new(table.map_err(arrow_error)?))
+    fn scan(
+        &self,
+        columns: &[(usize, Option<Type>)],
+        _: Option<Arc<dyn Pruner>>,
+    ) -> Result<Box<dyn Scanner>> {
+        let (positions, types, fields) = with_types(self, columns)?;
+        let readers: Vec<_> =
+            positions.iter().map(|&position| self.cell_reader(position)).zip(types).collect();
+        let layout = self.layout.clone();
+        let decode = move |block| {
+            let cells = Cells::of(block, &layout, &positions)?;
+            let read = |(column, (reader, ty)): (usize, &(CellReader, Type))| {
+                reader.read(&cells.column(column)?, ty, &cells.records)
+            };
+            table_of(
+                &fields,
+                readers.iter().enumerate().map(read).collect::<Result<_>>()?,
+                cells.records.len(),
+            )
+        };
+        scanner(&self.blob, |blob| self.rows(blob), decode)
     }
 }

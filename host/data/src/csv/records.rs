@@ -1,132 +1,164 @@
-//! Splits text into records, keeping what csv-core drops: blank lines, and which empty fields had quotes.
-
-use std::io::{BufRead, BufReader, Read};
-use std::sync::Arc;
+//! Finds where each record ends, and splits one into fields.
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr_iter, memchr3};
 use wadi_graph::{Error, ErrorKind, Result};
 
-use crate::Blob;
-use crate::blob::BlobReader;
-
-/// Past this a record is taken for a quote that was never closed, before it swallows the whole file.
-const LONGEST_RECORD: usize = 64 << 20;
-
-#[derive(Clone, Default)]
-pub(super) struct Record {
-    bytes: Vec<u8>,
-    /// Where each field ends, and whether it has a value. `""` has one; nothing at all does not.
-    fields: Vec<(usize, bool)>,
-    /// Where it starts, counted from 1.
-    pub line: u64,
-    pub blank_lines_before: u64,
-}
-
-impl Record {
-    pub fn width(&self) -> usize {
-        self.fields.len()
-    }
-
-    pub fn field(&self, position: usize) -> Option<&[u8]> {
-        let &(end, has_value) = self.fields.get(position)?;
-        has_value.then(|| &self.bytes[position.checked_sub(1).map_or(0, |before| self.fields[before].0)..end])
-    }
-
-    /// Each field without the space around it; empty where it has no value or is not text.
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
-        (0..self.width()).map(|position| {
-            self.field(position).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default().trim()
-        })
-    }
-
-    /// Whether it has only separators and space.
-    pub fn is_empty(&self) -> bool {
-        (0..self.width()).all(|position| {
-            self.field(position).is_none_or(|bytes| !bytes.is_empty() && bytes.trim_ascii().is_empty())
-        })
-    }
-}
+use crate::text::{Span, Text};
 
 pub(super) struct Records {
-    text: Box<dyn BufRead + Send>,
-    parser: csv_core::Reader,
-    line: u64,
-    /// So that CRLF counts as one line break, even across two records.
+    pub text: Text,
+    pub delimiter: u8,
+    /// How many blank lines stood before the last record.
+    pub blank_lines: u64,
+    /// So that CRLF counts as one line break.
     after_cr: bool,
 }
 
 impl Records {
-    pub fn new(blob: &Arc<dyn Blob>, delimiter: u8) -> Self {
-        let text =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(BlobReader::new(blob));
-        // With a last line break, a record that is still open at the end can only be inside quotes.
-        let text = Box::new(BufReader::with_capacity(64 << 10, text.chain(&b"\n"[..])));
-        Self { text, parser: ReaderBuilder::new().delimiter(delimiter).build(), line: 1, after_cr: false }
+    pub fn new(text: Text, delimiter: u8) -> Self {
+        Self { text, delimiter, blank_lines: 0, after_cr: false }
     }
 
-    /// False at the end of the text.
-    pub fn read(&mut self, record: &mut Record) -> Result<bool> {
-        let expected_line = self.line;
-        if !self.skip_line_breaks()? {
-            return Ok(false);
-        }
-        (record.line, record.blank_lines_before) = (self.line, self.line - expected_line);
-        record.fields.clear();
-        let (mut len, mut start, mut quoted, mut any_quoted) = (0, 0, false, false);
+    pub fn next(&mut self) -> Result<Option<Span>> {
+        let expected_line = self.text.line;
         loop {
-            let text = self.text.fill_buf().map_err(io_error)?;
-            if text.is_empty() || len > LONGEST_RECORD {
-                let message = format!(
-                    "line {} opens a quote that is not closed, or starts a record of over 64 MiB",
-                    record.line
-                );
-                return Err(Error::new(ErrorKind::Data, message));
+            let text = &mut self.text;
+            match text.unread().first().copied() {
+                Some(b'\r' | b'\n') => self.pass_line_break(),
+                None if !text.extend()? => return Ok(None),
+                None => {}
+                Some(_) => match record_length(text.unread(), self.delimiter) {
+                    Some((length, inner_breaks)) => {
+                        let span =
+                            Span { start: text.position, end: text.position + length, line: text.line };
+                        self.blank_lines = text.line - expected_line;
+                        (text.position, text.line, self.after_cr) =
+                            (span.end, text.line + inner_breaks, false);
+                        self.pass_line_break();
+                        return Ok(Some(span));
+                    }
+                    None if text.extend()? => {}
+                    None => {
+                        let message = format!("line {} opens a quote that is not closed", text.line);
+                        return Err(Error::new(ErrorKind::Data, message));
+                    }
+                },
             }
-            let mut used = 0;
-            while used < text.len() {
-                if len == record.bytes.len() {
-                    record.bytes.resize(2 * len + 256, 0);
-                }
-                quoted |= len == start && text[used] == b'"';
-                let (result, read, written) = self.parser.read_field(&text[used..], &mut record.bytes[len..]);
-                used += read;
-                len += written;
-                let ReadFieldResult::Field { record_end } = result else { continue };
-                record.fields.push((len, quoted || len > start));
-                any_quoted |= quoted;
-                (start, quoted) = (len, false);
-                if record_end {
-                    self.after_cr = text[used - 1] == b'\r';
-                    let inner_breaks = if any_quoted {
-                        record.bytes[..len].iter().filter(|&&byte| byte == b'\n').count()
-                    } else {
-                        0
-                    };
-                    self.line += 1 + inner_breaks as u64;
-                    self.text.consume(used);
-                    return Ok(true);
-                }
-            }
-            self.text.consume(used);
         }
     }
 
-    /// False if nothing else follows.
-    fn skip_line_breaks(&mut self) -> Result<bool> {
-        loop {
-            match self.text.fill_buf().map_err(io_error)?.first() {
-                Some(&byte @ (b'\r' | b'\n')) => {
-                    self.line += u64::from(byte == b'\r' || !self.after_cr);
-                    self.after_cr = byte == b'\r';
-                    self.text.consume(1);
-                }
-                next => return Ok(next.is_some()),
-            }
+    fn pass_line_break(&mut self) {
+        let is_cr = self.text.unread()[0] == b'\r';
+        self.text.line += u64::from(is_cr || !self.after_cr);
+        self.text.position += 1;
+        self.after_cr = is_cr;
+    }
+
+    /// How many fields a record has, if it has only separators and space.
+    pub fn empty_width(&self, span: Span) -> Option<usize> {
+        let bytes = &self.text.bytes[span.start..span.end];
+        let is_empty = bytes.iter().all(|byte| *byte == self.delimiter || byte.is_ascii_whitespace());
+        is_empty.then(|| memchr_iter(self.delimiter, bytes).count() + 1)
+    }
+}
+
+/// With the line breaks inside its quotes. `None` if it does not end in these bytes.
+fn record_length(bytes: &[u8], delimiter: u8) -> Option<(usize, u64)> {
+    let mut at = 0;
+    loop {
+        let found = at + memchr3(b'"', b'\n', b'\r', &bytes[at..])?;
+        if bytes[found] != b'"' {
+            return Some((found, if at == 0 { 0 } else { memchr_iter(b'\n', &bytes[..at]).count() as u64 }));
+        }
+        at = found + 1;
+        // Only at the start of a field does a quote open anything.
+        let mut is_open = found == 0 || bytes[found - 1] == delimiter;
+        while is_open {
+            at += memchr(b'"', &bytes[at..])? + 1;
+            is_open = *bytes.get(at)? == b'"';
+            at += usize::from(is_open);
         }
     }
 }
 
-fn io_error(error: std::io::Error) -> Error {
-    Error::new(ErrorKind::Io, error.to_string())
+/// Visits each place of `wanted`, and says whether there was no `stop`. Fields are too short for a call of
+/// memchr each to pay, so this tests eight bytes at once.
+#[inline]
+fn each_position(bytes: &[u8], wanted: u8, stop: u8, mut visit: impl FnMut(usize)) -> bool {
+    const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
+    let matches = |word: u64, byte: u8| {
+        let differences = word ^ u64::from_le_bytes([byte; 8]);
+        !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS)
+    };
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (position, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
+        if matches(word, stop) != 0 {
+            return false;
+        }
+        let mut found = matches(word, wanted);
+        while found != 0 {
+            visit(8 * position + found.trailing_zeros() as usize / 8);
+            found &= found - 1;
+        }
+    }
+    (8 * words.len()..)
+        .zip(rest)
+        .filter(|(_, byte)| **byte == wanted)
+        .for_each(|(position, _)| visit(position));
+    !rest.iter().any(|byte| *byte == stop)
+}
+
+/// Where a field lies in its block. `""` has a value; nothing at all is `None`.
+pub(super) type Field = Option<(u32, u32)>;
+
+pub(super) struct Fields {
+    delimiter: u8,
+    /// Slow to build, and most files need none.
+    parser: Option<csv_core::Reader>,
+    unquoted: Vec<u8>,
+}
+
+impl Fields {
+    pub fn new(delimiter: u8) -> Self {
+        Self { delimiter, parser: None, unquoted: Vec::new() }
+    }
+
+    /// Takes quotes off in place.
+    #[inline]
+    pub fn split(&mut self, bytes: &mut [u8], span: Span, fields: &mut Vec<Field>) {
+        let record = &mut bytes[span.start..span.end];
+        let field = |start: usize, end: usize, is_quoted: bool| {
+            (is_quoted || start < end).then_some(((span.start + start) as u32, (span.start + end) as u32))
+        };
+        let mut start = 0;
+        fields.clear();
+        let is_plain = each_position(record, self.delimiter, b'"', |end| {
+            fields.push(field(std::mem::replace(&mut start, end + 1), end, false));
+        });
+        if is_plain {
+            return fields.push(field(start, record.len(), false));
+        }
+
+        fields.clear();
+        start = 0;
+        let parser =
+            self.parser.get_or_insert_with(|| ReaderBuilder::new().delimiter(self.delimiter).build());
+        parser.reset();
+        self.unquoted.clear();
+        self.unquoted.resize(record.len() + 1, b' ');
+        let (mut read, mut written, mut is_quoted) = (0, 0, record[0] == b'"');
+        loop {
+            let (result, taken, given) = parser.read_field(&record[read..], &mut self.unquoted[written..]);
+            (read, written) = (read + taken, written + given);
+            match result {
+                ReadFieldResult::Field { .. } => {
+                    fields.push(field(std::mem::replace(&mut start, written), written, is_quoted));
+                    is_quoted = record.get(read) == Some(&b'"');
+                }
+                ReadFieldResult::End => return record.copy_from_slice(&self.unquoted[..record.len()]),
+                ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+            }
+        }
+    }
 }

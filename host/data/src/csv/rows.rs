@@ -1,126 +1,139 @@
-//! Collects the cells of some columns, a batch of rows at a time.
+//! Finds the records that are rows, and collects the cells of some columns.
 
-use std::sync::Arc;
-
-use arrow_array::BinaryArray;
-use arrow_array::builder::BinaryBuilder;
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::layout::Layout;
-use super::records::{Record, Records};
-use crate::Blob;
+use super::records::{Field, Fields, Records};
 use crate::options::set_it;
-
-/// Arrow's offsets end at 2 GiB.
-const LARGEST_BATCH: usize = 1 << 30;
-
-pub(super) struct Cells {
-    pub columns: Vec<BinaryArray>,
-    /// Each row's line.
-    pub lines: Vec<u64>,
-}
+use crate::text::{Block, Span, Splitter, Text, not_utf8};
 
 pub(super) struct Rows {
     records: Records,
     width: usize,
-    positions: Vec<usize>,
     keep_empty_rows: Option<bool>,
     /// The next row, once `nulls_due` rows of nulls have been given.
-    record: Record,
+    next: Option<Span>,
     nulls_due: u64,
-    has_row: bool,
 }
 
 impl Rows {
-    pub fn new(
-        blob: &Arc<dyn Blob>,
-        layout: &Layout,
-        positions: Vec<usize>,
-        keep_empty_rows: Option<bool>,
-    ) -> Result<Self> {
-        let (mut records, mut record) = (Records::new(blob, layout.delimiter), Record::default());
-        while records.read(&mut record)? && record.line < layout.header_line {}
-        let width = layout.names.len();
-        let mut rows =
-            Self { records, width, positions, keep_empty_rows, record, nulls_due: 0, has_row: false };
+    pub fn new(text: Text, layout: &Layout, keep_empty_rows: Option<bool>) -> Result<Self> {
+        let mut records = Records::new(text, layout.delimiter);
+        while records.next()?.is_some_and(|record| record.line < layout.header_line) {}
+        let mut rows = Self { records, width: layout.names.len(), keep_empty_rows, next: None, nulls_due: 0 };
         rows.advance().map(|()| rows)
-    }
-
-    pub fn is_done(&self) -> bool {
-        !self.has_row && self.nulls_due == 0
-    }
-
-    pub fn read(&mut self, rows: usize) -> Result<Cells> {
-        let mut columns: Vec<_> = self.positions.iter().map(|_| BinaryBuilder::new()).collect();
-        let mut lines = Vec::new();
-        while lines.len() < rows && !self.is_done() {
-            lines.push(self.record.line);
-            if self.nulls_due > 0 {
-                self.nulls_due -= 1;
-                columns.iter_mut().for_each(BinaryBuilder::append_null);
-                continue;
-            }
-            for (column, &position) in columns.iter_mut().zip(&self.positions) {
-                if column.values_slice().len() > LARGEST_BATCH {
-                    return Err(Error::new(
-                        ErrorKind::Limit,
-                        format!("by line {}, one batch of a column is over 1 GiB", self.record.line),
-                    ));
-                }
-                column.append_option(self.record.field(position));
-            }
-            self.advance()?;
-        }
-        Ok(Cells { columns: columns.iter_mut().map(BinaryBuilder::finish).collect(), lines })
     }
 
     /// Finds the next row with a value. An empty one on the way, such as `,,`, is a row of nulls to a
     /// database and a spacer to a spreadsheet's user, so between two rows it takes a setting.
     fn advance(&mut self) -> Result<()> {
         let (mut empty_rows, mut first_line) = (0, None);
-        loop {
-            self.has_row = self.records.read(&mut self.record)?;
-            if !self.has_row {
-                break;
-            }
-            let Record { line, blank_lines_before, .. } = self.record;
+        self.next = loop {
+            let Some(record) = self.records.next()? else { break None };
             // With one column, a blank line is all that an empty row can look like.
-            if self.width == 1 && blank_lines_before > 0 {
-                empty_rows += blank_lines_before;
-                first_line.get_or_insert(line - blank_lines_before);
+            if self.width == 1 && self.records.blank_lines > 0 {
+                empty_rows += self.records.blank_lines;
+                first_line.get_or_insert(record.line - self.records.blank_lines);
             }
-            if !self.record.is_empty() {
-                break;
-            }
-            if self.record.width() >= self.width {
+            let Some(width) = self.records.empty_width(record) else { break Some(record) };
+            if width >= self.width {
                 empty_rows += 1;
-                first_line.get_or_insert(line);
+                first_line.get_or_insert(record.line);
             }
-        }
+        };
         match (self.keep_empty_rows, first_line) {
             (Some(true), _) => self.nulls_due = empty_rows,
-            (None, Some(line)) if self.has_row => {
+            (None, Some(line)) if self.next.is_some() => {
                 let message = format!("line {line} has no values: it may be a row of nulls, or only a gap");
                 return Err(Error::new(ErrorKind::Data, message)
                     .hint(format!("say which: {}", set_it("empty_rows=keep (or skip)"))));
             }
             _ => {}
         }
-        if self.has_row { self.check_width() } else { Ok(()) }
+        Ok(())
+    }
+}
+
+impl Splitter for Rows {
+    /// A row of nulls is a record of no bytes.
+    fn block(&mut self, rows: usize) -> Result<Block> {
+        let mut records = Vec::new();
+        while records.len() < rows && !self.is_done() {
+            if self.nulls_due > 0 {
+                self.nulls_due -= 1;
+                records.push(Span { start: 0, end: 0, line: self.records.text.line });
+            } else {
+                records.extend(self.next);
+                self.advance()?;
+            }
+        }
+        let end = self.next.map_or(self.records.text.position, |next| next.start);
+        self.next = self.next.map(|next| Span { start: 0, end: next.end - end, ..next });
+        Ok(Block { bytes: self.records.text.take(end), records })
     }
 
-    fn check_width(&self) -> Result<()> {
-        let (line, width) = (self.record.line, self.record.width());
-        if width == self.width
-            || (width > self.width
-                && (self.width..width).all(|extra| self.record.field(extra).is_none_or(<[u8]>::is_empty)))
-        {
-            return Ok(());
-        }
-        Err(Error::new(
-            ErrorKind::Data,
-            format!("line {line} has {width} fields, but the header has {}", self.width),
-        )
-        .hint(format!("if the line is right, set `delimiter` or `header_line`: {}", set_it("KEY=VALUE"))))
+    fn is_done(&self) -> bool {
+        self.next.is_none() && self.nulls_due == 0
     }
+}
+
+pub(super) struct Cells {
+    text: String,
+    columns: Vec<Vec<Field>>,
+    pub records: Vec<Span>,
+}
+
+impl Cells {
+    pub fn of(Block { mut bytes, records }: Block, layout: &Layout, positions: &[usize]) -> Result<Self> {
+        let mut columns: Vec<_> = positions.iter().map(|_| Vec::with_capacity(records.len())).collect();
+        let (mut splitter, mut fields) = (Fields::new(layout.delimiter), Vec::new());
+        for &record in &records {
+            splitter.split(&mut bytes, record, &mut fields);
+            if record.start == record.end {
+                fields.resize(layout.names.len(), None);
+            }
+            check_width(&fields, layout.names.len(), record.line)?;
+            columns.iter_mut().zip(positions).for_each(|(column, &position)| column.push(fields[position]));
+        }
+        let text = String::from_utf8(bytes)
+            .or_else(|error| without_other_columns(error.as_bytes(), &columns, &records))?;
+        Ok(Self { text, columns, records })
+    }
+
+    /// By its place among the `positions`.
+    pub fn column(&self, column: usize) -> Result<Vec<Option<&str>>> {
+        let fields = &self.columns[column];
+        let text = |(start, end): (u32, u32)| self.text.get(start as usize..end as usize);
+        let mut cut = None;
+        let cell = |(row, field): (usize, &Field)| {
+            field.map(|field| text(field).unwrap_or_else(|| ("", cut.get_or_insert(row)).0))
+        };
+        let cells = fields.iter().enumerate().map(cell).collect();
+        cut.map_or(Ok(cells), |row| Err(not_utf8(self.records[row].line)))
+    }
+}
+
+/// A column that nothing reads may be in any encoding.
+fn without_other_columns(bytes: &[u8], columns: &[Vec<Field>], records: &[Span]) -> Result<String> {
+    let mut kept = vec![b' '; bytes.len()];
+    for (row, record) in records.iter().enumerate() {
+        for cell in
+            columns.iter().filter_map(|column| column[row]).map(|(start, end)| start as usize..end as usize)
+        {
+            str::from_utf8(&bytes[cell.clone()]).map_err(|_| not_utf8(record.line))?;
+            kept[cell.clone()].copy_from_slice(&bytes[cell]);
+        }
+    }
+    Ok(String::from_utf8(kept).expect("each cell is text"))
+}
+
+fn check_width(fields: &[Field], width: usize, line: u64) -> Result<()> {
+    if fields.get(width..).is_some_and(|extra| extra.iter().flatten().all(|(start, end)| start == end)) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Data,
+        format!("line {line} has {} fields, but the header has {width}", fields.len()),
+    )
+    .hint(format!("if the line is right, set `delimiter` or `header_line`: {}", set_it("KEY=VALUE"))))
 }

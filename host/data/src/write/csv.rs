@@ -1,29 +1,29 @@
 //! Writes CSV. Null is nothing at all and the empty string is `""`, so that both survive.
 
-use std::sync::Mutex;
-
 use arrow_array::RecordBatch;
-use wadi_engine::{Append, Sink};
 use wadi_graph::Result;
 
-use super::{CellFormatter, Output, Writer, io_error, lock};
+use super::CellFormatter;
+use super::pieces::Encoding;
 
-pub(super) struct CsvWriter {
-    delimiter: char,
-    /// With whether it has its header.
-    output: Mutex<(Output, bool)>,
+pub(super) struct Csv {
+    pub delimiter: u8,
+    pub for_spreadsheet: bool,
 }
 
-impl CsvWriter {
-    pub fn new(output: Output, delimiter: u8) -> Self {
-        Self { delimiter: delimiter.into(), output: Mutex::new((output, false)) }
-    }
-
+impl Csv {
     /// Quotes the cell that `text` ends with, if it needs that.
     fn quote(&self, text: &mut String, start: usize) {
+        if self.for_spreadsheet
+            && text[start..].trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
+        {
+            text.insert(start, '\'');
+        }
         let cell = &text[start..];
         if cell.trim_ascii().is_empty()
-            || cell.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r' | b',' | b';' | b'|' | b'\t'))
+            || cell.bytes().any(|byte| {
+                matches!(byte, b'"' | b'\n' | b'\r' | b',' | b';' | b'|' | b'\t') || byte == self.delimiter
+            })
         {
             let quoted = format!("\"{}\"", cell.replace('"', "\"\""));
             text.replace_range(start.., &quoted);
@@ -36,14 +36,24 @@ impl CsvWriter {
             self.quote(&mut name, 0);
             name
         };
-        batch.schema_ref().fields().iter().map(name).collect::<Vec<_>>().join(&self.delimiter.to_string())
+        batch
+            .schema_ref()
+            .fields()
+            .iter()
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(&char::from(self.delimiter).to_string())
             + "\n"
     }
 
-    fn rows(&self, batch: &RecordBatch, text: &mut String) -> Result<()> {
+    fn write(&self, batch: &RecordBatch, text: &mut String) -> Result<()> {
         let columns = batch.schema_ref().fields().iter().zip(batch.columns());
         let columns = columns.map(|(field, array)| {
-            Ok((CellFormatter::new(field, array)?, array.logical_nulls(), field.data_type().is_numeric()))
+            Ok((
+                CellFormatter::new(field, array)?,
+                array.logical_nulls(),
+                field.data_type().is_numeric() && b",;|\t".contains(&self.delimiter),
+            ))
         });
         let mut columns = columns.collect::<Result<Vec<_>>>()?;
         for row in 0..batch.num_rows() {
@@ -56,7 +66,7 @@ impl CsvWriter {
                         self.quote(text, start);
                     }
                 }
-                text.push(self.delimiter);
+                text.push(self.delimiter.into());
             }
             // A line of nulls alone would be taken for a gap. `""` is null too, except in a text column.
             if text.len() - line_start == columns.len() {
@@ -71,22 +81,14 @@ impl CsvWriter {
     }
 }
 
-impl Sink for CsvWriter {
-    fn encode(&self, batches: Vec<RecordBatch>) -> Result<Append<'_>> {
-        let (header, mut text) = (self.header(&batches[0]), String::new());
-        batches.iter().try_for_each(|batch| self.rows(batch, &mut text))?;
-        Ok(Box::new(move || {
-            let (output, has_header) = &mut *lock(&self.output);
-            if !std::mem::replace(has_header, true) {
-                output.write_all(header.as_bytes()).map_err(io_error)?;
-            }
-            output.write_all(text.as_bytes()).map_err(io_error)
-        }))
+impl Encoding for Csv {
+    fn head(&self, first: &RecordBatch) -> Vec<u8> {
+        // Without the mark, Excel takes UTF-8 for the machine's own encoding.
+        (if self.for_spreadsheet { "\u{feff}" } else { "" }.to_owned() + &self.header(first)).into_bytes()
     }
-}
 
-impl Writer for CsvWriter {
-    fn finish(&self) -> Result<()> {
-        lock(&self.output).0.flush().map_err(io_error)
+    fn rows(&self, batches: Vec<RecordBatch>) -> Result<Vec<u8>> {
+        let mut text = String::new();
+        batches.iter().try_for_each(|batch| self.write(batch, &mut text)).map(|()| text.into_bytes())
     }
 }

@@ -1,17 +1,19 @@
 //! Writes one output as a JSON value.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{Array, RecordBatch};
 use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
-use wadi_engine::{Append, Sink, arrow_error, is_opaque, table_array};
-use wadi_graph::Result;
+use ciborium::Value as Cbor;
+use wadi_engine::{arrow_error, is_opaque, table_array};
 use wadi_graph::plan::Target;
+use wadi_graph::{Error, ErrorKind, Result};
 
-use super::{Output, Writer, io_error, lock};
+use super::pieces::{Encoding, PieceWriter};
+use super::{Output, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JsonValue {
@@ -34,20 +36,19 @@ impl JsonValue {
     }
 }
 
-pub struct JsonWriter {
-    value: JsonValue,
-    /// With whether it has a row.
-    output: Mutex<(Output, bool)>,
+pub(super) enum Json {
+    Value(JsonValue),
+    /// A scalar that must read back as it was.
+    SavedValue,
+    Lines,
 }
 
-impl JsonWriter {
-    pub fn new(output: Output, value: JsonValue) -> Self {
-        Self { value, output: Mutex::new((output, false)) }
-    }
+pub fn json_writer(output: Output, value: JsonValue) -> Box<dyn Writer> {
+    PieceWriter::boxed(Json::Value(value), None, output)
 }
 
-/// Each row, after a comma.
-fn rows(batches: Vec<RecordBatch>, form: JsonValue) -> Result<Vec<u8>> {
+/// Each row, and `end` after it.
+fn rows(batches: Vec<RecordBatch>, form: JsonValue, end: u8) -> Result<Vec<u8>> {
     let mut json = Vec::new();
     for batch in batches {
         let (field, array) = match form {
@@ -60,53 +61,70 @@ fn rows(batches: Vec<RecordBatch>, form: JsonValue) -> Result<Vec<u8>> {
         };
         let (mut encoder, nulls) = (encoder(&field, &array)?, array.logical_nulls());
         for row in 0..array.len() {
-            json.push(b',');
             if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
                 json.extend(b"null")
             } else {
                 encoder.encode(row, &mut json)
             }
+            json.push(end);
         }
     }
     Ok(json)
 }
 
-/// The value that a [`JsonWriter`] would write.
+/// The value that a [`json_writer`] would write.
 pub fn to_json(batches: Vec<RecordBatch>, form: JsonValue) -> Result<serde_json::Value> {
-    let rows = rows(batches, form)?;
-    let rows = rows.get(1..).unwrap_or_default();
-    let (open, close): (&[u8], &[u8]) = if form == JsonValue::Scalar { (b"", b"") } else { (b"[", b"]") };
-    serde_json::from_slice(&[open, rows, close].concat()).map_err(arrow_error)
+    let encoding = Json::Value(form);
+    let parts = [encoding.head(&batches[0]), encoding.rows(batches)?, encoding.punctuation().1.into()];
+    serde_json::from_slice(&parts.concat()).map_err(arrow_error)
 }
 
-impl Sink for JsonWriter {
-    fn encode(&self, batches: Vec<RecordBatch>) -> Result<Append<'_>> {
-        let json = rows(batches, self.value)?;
-        Ok(Box::new(move || {
-            let (output, has_row) = &mut *lock(&self.output);
-            let Some((comma, rows)) = json.split_first() else { return Ok(()) };
-            let before = match (std::mem::replace(has_row, true), self.value) {
-                (true, _) => std::slice::from_ref(comma),
-                (false, JsonValue::Scalar) => b"",
-                (false, _) => b"[",
-            };
-            output.write_all(before).and_then(|()| output.write_all(rows)).map_err(io_error)
-        }))
+impl Encoding for Json {
+    fn head(&self, _: &RecordBatch) -> Vec<u8> {
+        if let Self::Value(JsonValue::Column | JsonValue::Table) = self { b"[".into() } else { Vec::new() }
+    }
+
+    fn rows(&self, batches: Vec<RecordBatch>) -> Result<Vec<u8>> {
+        match self {
+            Self::Lines => rows(batches, JsonValue::Table, b'\n'),
+            Self::SavedValue => {
+                check_spellable(&batches[0]).and_then(|()| rows(batches, JsonValue::Scalar, b'\n'))
+            }
+            Self::Value(form) => rows(batches, *form, b',').map(|mut json| {
+                json.pop();
+                json
+            }),
+        }
+    }
+
+    fn punctuation(&self) -> (&'static str, &'static str) {
+        if let Self::Value(JsonValue::Column | JsonValue::Table) = self { (",", "]") } else { ("", "") }
     }
 }
 
-impl Writer for JsonWriter {
-    fn finish(&self) -> Result<()> {
-        let (output, has_row) = &mut *lock(&self.output);
-        let end = if self.value == JsonValue::Scalar {
-            ""
-        } else if *has_row {
-            "]"
-        } else {
-            "[]"
-        };
-        output.write_all(end.as_bytes()).and_then(|()| output.flush()).map_err(io_error)
+/// Refuses an opaque value that JSON would change.
+fn check_spellable(batch: &RecordBatch) -> Result<()> {
+    let Some(cbor) =
+        batch.column(0).as_binary_opt::<i32>().filter(|_| is_opaque(batch.schema_ref().field(0)))
+    else {
+        return Ok(());
+    };
+    let mut unvisited: Vec<Cbor> = cbor.iter().flatten().flat_map(ciborium::from_reader).collect();
+    while let Some(value) = unvisited.pop() {
+        match value {
+            Cbor::Array(items) => unvisited.extend(items),
+            Cbor::Map(entries) if entries.iter().all(|(key, _)| key.is_text()) => {
+                unvisited.extend(entries.into_iter().map(|(_, member)| member))
+            }
+            Cbor::Float(float) if float.is_finite() => {}
+            Cbor::Integer(_) | Cbor::Text(_) | Cbor::Bool(_) | Cbor::Null => {}
+            _ => {
+                let message = "the value has NaN, an infinity, bytes or a key that is not text, which JSON would change";
+                return Err(Error::new(ErrorKind::Data, message).hint("save it as .cbor"));
+            }
+        }
     }
+    Ok(())
 }
 
 pub(super) fn encoder<'a>(field: &'a FieldRef, array: &'a dyn Array) -> Result<NullableEncoder<'a>> {

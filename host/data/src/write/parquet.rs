@@ -20,19 +20,27 @@ use super::{Output, Writer, lock};
 pub(super) struct ParquetWriter {
     /// Until the first batch brings the schema.
     output: Mutex<Option<Output>>,
+    compression: Compression,
     columns: Mutex<Option<Arc<ArrowRowGroupWriterFactory>>>,
     file: Mutex<Option<SerializedFileWriter<Output>>>,
 }
 
 impl ParquetWriter {
-    pub fn new(output: Output) -> Self {
-        Self { output: Mutex::new(Some(output)), columns: Mutex::default(), file: Mutex::default() }
+    /// Snappy by default, because every reader has it.
+    pub fn new(output: Output, compression: Option<Compression>) -> Self {
+        let compression = compression.unwrap_or(Compression::SNAPPY);
+        Self {
+            compression,
+            output: Mutex::new(Some(output)),
+            columns: Mutex::default(),
+            file: Mutex::default(),
+        }
     }
 
     fn column_writers(&self, schema: SchemaRef) -> Result<Vec<ArrowColumnWriter>, ParquetError> {
         let mut columns = lock(&self.columns);
         if let Some(output) = lock(&self.output).take() {
-            let properties = properties(&schema);
+            let properties = properties(&schema, self.compression);
             let (file, factory) =
                 ArrowWriter::try_new(output, schema, Some(properties))?.into_serialized_writer()?;
             (*lock(&self.file), *columns) = (Some(file), Some(Arc::new(factory)));
@@ -65,13 +73,13 @@ impl ParquetWriter {
     }
 }
 
-/// Snappy, because every reader has it. Computed floats seldom repeat, so a dictionary is lost work.
-fn properties(schema: &SchemaRef) -> WriterProperties {
+/// Computed floats seldom repeat, so a dictionary is lost work.
+fn properties(schema: &SchemaRef, compression: Compression) -> WriterProperties {
     let floats = schema
         .fields()
         .iter()
         .filter(|field| matches!(field.data_type(), DataType::Float32 | DataType::Float64));
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+    let properties = WriterProperties::builder().set_compression(compression).set_write_batch_size(8192);
     floats
         .fold(properties, |properties, field| {
             properties.set_column_dictionary_enabled(field.name().as_str().into(), false)

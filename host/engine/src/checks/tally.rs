@@ -35,7 +35,8 @@ impl Spread {
         if later.count > 0.0 {
             let (distance, share) = (later.mean - self.mean, later.count / (self.count + later.count));
             self.squares += later.squares + distance * distance * self.count * share;
-            (self.mean, self.count) = (self.mean + distance * share, self.count + later.count);
+            let step = if self.mean.is_infinite() { later.mean } else { distance * share };
+            (self.mean, self.count) = (self.mean + step, self.count + later.count);
         }
     }
 }

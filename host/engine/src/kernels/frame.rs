@@ -12,11 +12,12 @@ use wadi_graph::{Error, ErrorKind, Result, Setting, Type};
 
 use super::groups::Groups;
 use super::history::History;
+use super::keys::canonical;
 use super::views::views;
 use super::{interleave, too_large};
 use crate::arrow_error;
 use crate::values::chunks::concat;
-use crate::values::convert::{convert, plain};
+use crate::values::convert::convert;
 use crate::values::types::nearest_type;
 
 #[derive(Default)]
@@ -31,6 +32,8 @@ pub(crate) struct Frame<'a> {
     pub inputs: &'a [&'a [ArrayRef]],
     /// Whether these are all the rows, in any order.
     pub sorts: bool,
+    /// Whether a node or a declaration says what type the order is.
+    pub is_order_typed: bool,
     /// For messages.
     pub first_row: u64,
     pub is_last: bool,
@@ -207,7 +210,7 @@ impl Frame<'_> {
     fn times(&self, shape: &Shape) -> Result<Vec<i64>> {
         const MICROS_PER_DAY: i64 = 86_400_000_000;
         let Some(order) = self.input(Setting::Order) else { return Ok(Vec::new()) };
-        let order = plain(&concat(order)?)?;
+        let order = canonical(&concat(order)?)?;
         if let Some(row) = order.logical_nulls().and_then(|nulls| nulls.iter().position(|is_valid| !is_valid))
         {
             return Err(wrong(format!("its order is null at row {}", self.first_row + row as u64)));
@@ -229,6 +232,10 @@ impl Frame<'_> {
                     .hint("declare the input's type, as in `[nodes.day] input = \"date\"`"))
             }
             Some(Type::I64) => numbers(&Type::I64),
+            Some(Type::String) if !self.is_order_typed => {
+                Err(wrong("its order is text, which may be meant as numbers or dates")
+                    .hint("declare the input's type, as in `[nodes.day] input = \"date\"`, or \"string\""))
+            }
             _ if self.sorts => Ok(arrow_ord::rank::rank(&order, None)
                 .map_err(arrow_error)?
                 .into_iter()

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray, StructArray, UInt32Array};
+use arrow_array::{Array, ArrayRef, DictionaryArray, RecordBatch, StructArray, UInt32Array};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field};
 use wadi_graph::Result;
@@ -87,4 +87,18 @@ pub(crate) fn members(inputs: &[&[ArrayRef]]) -> Vec<ArrayRef> {
 /// From a value for each group of the pass, that value for each row.
 pub(crate) fn land(values: &ArrayRef, groups: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
     groups.iter().map(|batch| take(values, Groups::of(batch).numbered().collect::<Vec<_>>())).collect()
+}
+
+/// For each distinct row of these batches, the batch and row of each that equals it.
+pub fn rows_by_key(batches: &[RecordBatch]) -> Result<Vec<Vec<(usize, usize)>>> {
+    let (mut keys, mut groups) = (Keys::default(), Vec::new());
+    for (position, batch) in batches.iter().enumerate() {
+        let numbers = keys.number(batch.columns())?;
+        groups.resize(keys.len(), Vec::new());
+        numbers
+            .into_iter()
+            .enumerate()
+            .for_each(|(row, number)| groups[number as usize].push((position, row)));
+    }
+    Ok(groups)
 }

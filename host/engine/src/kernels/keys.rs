@@ -47,7 +47,7 @@ struct Encoded {
     number: u32,
 }
 
-fn canonical(column: &ArrayRef) -> Result<ArrayRef> {
+pub(super) fn canonical(column: &ArrayRef) -> Result<ArrayRef> {
     let column = plain(column)?;
     Ok(match column.data_type() {
         DataType::Float64 => Arc::new(
@@ -128,6 +128,20 @@ impl Keys {
                 Key::Bytes(bytes) => self.bytes(bytes),
             },
         )
+    }
+
+    /// The number of each row's key, if it has one.
+    pub fn find(&self, columns: &[ArrayRef]) -> Result<Vec<Option<u32>>> {
+        each_key(columns, |key| match key {
+            Key::Null => self.null,
+            Key::Word(word) if word < self.indexed => self.small.get(word as usize)?.checked_sub(1),
+            Key::Word(word) => self.words.get(&word).copied(),
+            Key::Bytes(key) => {
+                let found =
+                    self.encoded.find(self.hasher.hash_one(key), |entry| entry.within(&self.bytes) == key);
+                found.map(|entry| entry.number)
+            }
+        })
     }
 
     #[inline]

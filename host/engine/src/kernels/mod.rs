@@ -6,6 +6,7 @@ pub(crate) mod groups;
 mod history;
 pub(crate) mod items;
 pub(crate) mod keys;
+pub(crate) mod lookup;
 pub(crate) mod reduce;
 pub(crate) mod views;
 

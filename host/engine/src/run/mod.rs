@@ -4,8 +4,10 @@
 //! morsels at once, and an *ordered* step takes them one at a time, in row order. Only a few morsels are
 //! under way, which is what bounds memory.
 
+mod describe;
 mod morsel;
 mod operate;
+mod outside;
 mod pass;
 mod read;
 mod report;
@@ -13,18 +15,20 @@ mod stage;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use morsel::Cutting;
 use morsel::Morsel;
+pub(crate) use morsel::Rows;
+pub use outside::Stores;
 use pass::ActivePass;
 pub use report::Report;
+pub(crate) use stage::StageCall;
 use wadi_graph::plan::{Pass, Plan};
 use wadi_graph::{Error, ErrorKind, Result};
 
-use crate::bind::OpenTable;
 use crate::values::chunks::Chunks;
-use crate::{Bindings, Event, Monitor, Opener, Prepared, Sink};
+use crate::{Bindings, Event, Monitor, OpenTable, Prepared, Sink, World};
 
 /// What a run uses but does not own.
 #[derive(Clone, Copy)]
@@ -32,7 +36,8 @@ pub struct Environment<'a> {
     pub prepared: &'a Prepared,
     /// One for each target.
     pub sinks: &'a [&'a dyn Sink],
-    pub opener: &'a dyn Opener,
+    pub world: &'a dyn World,
+    pub stores: &'a Stores,
     pub monitor: &'a Monitor,
     pub cutting: Cutting,
     /// How many morsels may be under way: a few more than there are threads.
@@ -43,7 +48,7 @@ pub struct Run<'a> {
     environment: Environment<'a>,
     plan: &'a Plan,
     held: Vec<Option<Arc<Chunks>>>,
-    tables: Vec<Option<OpenTable>>,
+    tables: Arc<[OnceLock<OpenTable>]>,
     passes_started: usize,
     /// `None` once the run is over.
     pass: Option<Arc<ActivePass<'a>>>,
@@ -94,7 +99,11 @@ impl<'a> Run<'a> {
         let plan = environment.prepared.plan()?;
         let mut held: Vec<_> = bindings.values.into_iter().map(Some).collect();
         held.resize(plan.held, None);
-        let (tables, flow) = (bindings.tables, Flow::default());
+        let tables =
+            bindings.tables.into_iter().zip(&environment.prepared.planned.scans).map(|(table, scan)| {
+                table.map_or_else(OnceLock::new, |table| table.for_use(scan, environment.world).into())
+            });
+        let (tables, flow) = (tables.collect(), Flow::default());
         let report = Report { failed_targets: vec![false; plan.targets.len()], ..Report::default() };
         let mut run = Self {
             environment,
@@ -159,7 +168,7 @@ impl<'a> Run<'a> {
         if self.flow.running == 0 && !self.has_task() {
             self.pass = None;
             if self.failure.is_none() {
-                pass.finish(&mut self.held, &mut self.tables, &mut self.report);
+                pass.finish(&mut self.held, &mut self.report);
                 let ending = self.report.failures.iter().filter(|_| !self.plan.keep_going).cloned();
                 self.failure =
                     Error::all(ending).and_then(|()| self.start_pass()).err().map(|error| (0, error));
@@ -174,7 +183,7 @@ impl<'a> Run<'a> {
                 self.plan,
                 self.passes_started,
                 &self.held,
-                &mut self.tables,
+                self.tables.clone(),
             )?;
             self.flow = Flow { turns: vec![0; pass.steps()], ..Flow::default() };
             self.pass = Some(Arc::new(pass));
@@ -207,6 +216,7 @@ impl<'a> Run<'a> {
 
     /// The outcome, once it is over.
     pub fn finish(self) -> Result<Report> {
-        self.failure.map_or(Ok(self.report), |(_, error)| Err(error))
+        let tables = self.tables.iter().map(|table| table.get().cloned()).collect();
+        self.failure.map_or(Ok(Report { tables, ..self.report }), |(_, error)| Err(error))
     }
 }

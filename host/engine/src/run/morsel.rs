@@ -67,7 +67,7 @@ pub(super) struct Morsel<'a> {
 
 /// The part of a row set that a morsel has.
 #[derive(Clone, Default)]
-pub(super) struct Rows {
+pub(crate) struct Rows {
     /// `None` in the pass of scalars, which has no rows to speak of.
     pub first: Option<u64>,
     pub batches: Vec<usize>,

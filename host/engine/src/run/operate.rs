@@ -9,11 +9,13 @@ use wadi_graph::plan::{HostOp, Kind, Operation, Plan, RowKind, Stage};
 use wadi_graph::{Error, ErrorKind, Field, ModuleId, Result, Rule, toml_key};
 
 use super::morsel::{Morsel, Rows};
+use super::outside::done;
 use super::pass::{ActivePass, lock};
 use super::stage::StageCall;
 use crate::checks::{Tally, judge};
 use crate::kernels::frame::{Frame, Framer};
 use crate::kernels::keys::Keys;
+use crate::kernels::lookup::{Index, pick};
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{columns, groups, items, views};
 use crate::source::expect_columns;
@@ -46,7 +48,7 @@ pub(super) enum Turns {
 pub(super) fn turns(kind: &Kind, plan: &Plan) -> Turns {
     match kind {
         Kind::Host(HostOp::Check(check)) if plan.checks[*check].check.rule == Rule::Unique => Turns::InOrder,
-        Kind::Host(HostOp::Write(_) | HostOp::Check(_)) => Turns::Appends,
+        Kind::Host(HostOp::Write(_) | HostOp::Check(_)) | Kind::Store { .. } => Turns::Appends,
         Kind::Hold { .. } | Kind::Reduce { .. } | Kind::Settle { .. } => Turns::InOrder,
         Kind::Host(HostOp::Frame { .. } | HostOp::Number) => Turns::InOrder,
         Kind::Stage(_) | Kind::Host(_) | Kind::Replay(_) => Turns::AnyOrder,
@@ -65,13 +67,28 @@ impl<'a> ActivePass<'a> {
         let rows = &morsel.row_sets[operation.row_set];
         let memory = || lock(self.memory(position));
         let unusable = |error: Error| error.context(format!("cannot use {}", operation.label));
+        let batches = || inputs[0].iter().map(|table| RecordBatch::from(table.as_struct())).collect();
         Ok(match &operation.kind {
             Kind::Stage(stage) => self.call(position, stage, &morsel.slots, rows)?,
             Kind::Host(HostOp::Write(target)) => {
-                let batches = inputs[0].iter().map(|table| RecordBatch::from(table.as_struct())).collect();
-                morsel.append = Some(self.environment.sinks[*target].encode(batches)?);
+                morsel.append = Some(self.environment.sinks[*target].encode(batches())?);
                 Vec::new()
             }
+            Kind::Store { held, store } => {
+                morsel.append =
+                    Some(self.sink(*held, store, &operation.label, &inputs[1..])?.encode(batches())?);
+                Vec::new()
+            }
+            Kind::Host(HostOp::Open(scan)) => {
+                self.open(*scan, &operation.label, &inputs).map(|()| vec![vec![done()]])?
+            }
+            Kind::Host(HostOp::Vet(node, effect)) => {
+                self.vet(*node, effect, &inputs).map(|()| vec![vec![done()]])?
+            }
+            Kind::Host(HostOp::Fetch(node, effect, ty)) => {
+                vec![vec![self.fetch(*node, effect, ty.as_ref(), &inputs)?]]
+            }
+            Kind::Host(HostOp::Match) => vec![self.matches(position, &inputs).map_err(unusable)?],
             Kind::Host(HostOp::Check(check)) => {
                 match &self.plan.checks[*check].check.rule {
                     Rule::Unique => {
@@ -90,9 +107,17 @@ impl<'a> ActivePass<'a> {
                 }
                 Vec::new()
             }
-            Kind::Host(HostOp::Frame { element, settings, sorts }) => {
+            Kind::Host(HostOp::Frame { element, settings, sorts, is_order_typed }) => {
                 let (first_row, is_last) = (rows.first.unwrap_or(0), morsel.is_last);
-                let frame = Frame { element, settings, inputs: &inputs, sorts: *sorts, first_row, is_last };
+                let frame = Frame {
+                    element,
+                    settings,
+                    inputs: &inputs,
+                    sorts: *sorts,
+                    is_order_typed: *is_order_typed,
+                    first_row,
+                    is_last,
+                };
                 vec![memory().framer.frame(&frame).map_err(unusable)?]
             }
             Kind::Host(HostOp::Number) => {
@@ -161,6 +186,16 @@ impl<'a> ActivePass<'a> {
             monitor,
         }
         .run()
+    }
+
+    fn matches(&self, position: usize, inputs: &[&[ArrayRef]]) -> Result<Vec<ArrayRef>> {
+        let (whole, wanted) = inputs.split_at(inputs.len() / 2);
+        let batch = |columns: &[&[ArrayRef]], batch: usize| -> Vec<_> {
+            columns.iter().map(|column| column[batch].clone()).collect()
+        };
+        let index = self.indexes[&position].get_or_init(|| Index::of(&batch(whole, 0), &batch(wanted, 0)));
+        let index = index.as_ref().map_err(Clone::clone)?;
+        (0..wanted[0].len()).map(|number| index.find(&batch(wanted, number))).collect()
     }
 
     fn replay(
@@ -237,17 +272,26 @@ fn apply(op: &HostOp, inputs: &[&[ArrayRef]], rows: &Rows) -> Result<Vec<ArrayRe
         HostOp::Members => groups::members(inputs),
         HostOp::Land => groups::land(whole(0), inputs[1])?,
         HostOp::View => views::of_states(inputs[0], inputs.get(1).copied())?,
-        HostOp::Frame { .. } | HostOp::Number | HostOp::Check(_) | HostOp::Write(_) => {
-            unreachable!("these take turns")
+        HostOp::Pick { without } => {
+            inputs[1].iter().map(|matches| pick(whole(0), matches, without)).collect::<Result<_>>()?
         }
+        HostOp::Frame { .. } | HostOp::Number | HostOp::Check(_) | HostOp::Write(_) | HostOp::Match => {
+            unreachable!("these remember")
+        }
+        HostOp::Open(_) | HostOp::Fetch(..) | HostOp::Vet(..) => unreachable!("these reach outside"),
     })
 }
 
 /// What a node returns has the columns that it promised, and the same ones each time.
 fn check_returned(arrays: &[ArrayRef], promised: &[Field], first: &mut Option<DataType>) -> Result<()> {
     if let (None, DataType::Struct(fields)) = (&first, arrays[0].data_type()) {
+        let mut columns = SourceColumn::of(fields);
+        // A column of a text file with no values has no type to speak of.
+        for (column, values) in columns.iter_mut().zip(arrays[0].as_struct().columns()) {
+            column.data_type.take_if(|ty| ty.is_string() && values.null_count() == values.len());
+        }
         expect_columns(
-            &SourceColumn::of(fields),
+            &columns,
             promised.iter().map(|column| (column.name.as_str(), Some(&column.ty), true)),
         )?;
     }

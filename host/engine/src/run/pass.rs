@@ -1,17 +1,18 @@
 //! Takes a morsel through the steps of a pass.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use arrow_array::ArrayRef;
-use wadi_graph::plan::{HeldId, HostOp, Kind, Pass, Plan, Source};
+use wadi_graph::plan::{HeldId, HostOp, Kind, Pass, Plan};
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::morsel::{Morsel, Rows};
 use super::operate::{Memory, Turns, turns};
 use super::read::Reader;
 use super::{Environment, Report};
-use crate::bind::OpenTable;
+use crate::OpenTable;
+use crate::kernels::lookup::Index;
 use crate::values::chunks::Chunks;
 
 #[derive(Clone, Copy)]
@@ -40,6 +41,9 @@ pub(super) struct ActivePass<'a> {
     /// Ordering already keeps two threads from these; the locks prove it to the compiler.
     pub reader: Mutex<Reader>,
     pub memories: Vec<Option<Arc<Mutex<Memory>>>>,
+    pub tables: Arc<[OnceLock<OpenTable>]>,
+    /// For each lookup, by its operation.
+    pub indexes: BTreeMap<usize, OnceLock<Result<Index>>>,
     stops: Mutex<Stops>,
 }
 
@@ -53,7 +57,7 @@ impl<'a> ActivePass<'a> {
         plan: &'a Plan,
         index: usize,
         held: &[Option<Arc<Chunks>>],
-        tables: &mut [Option<OpenTable>],
+        tables: Arc<[OnceLock<OpenTable>]>,
     ) -> Result<Self> {
         let pass = &plan.passes[index];
         let (mut steps, mut memories) = (vec![(Step::Claim, true), (Step::Decode, false)], Vec::new());
@@ -61,11 +65,15 @@ impl<'a> ActivePass<'a> {
             let turns = turns(&operation.kind, plan);
             steps.push((Step::Operation(position), turns == Turns::InOrder));
             steps.extend((turns == Turns::Appends).then_some((Step::Append(position), true)));
-            let remembers =
-                turns != Turns::AnyOrder && !matches!(operation.kind, Kind::Host(HostOp::Write(_)));
+            let remembers = turns != Turns::AnyOrder
+                && !matches!(operation.kind, Kind::Host(HostOp::Write(_)) | Kind::Store { .. });
             memories.push(remembers.then(Arc::default));
         }
-        let table = if let Source::Scan { scan, .. } = pass.source { tables[scan].take() } else { None };
+        let lookups = pass
+            .operations
+            .iter()
+            .enumerate()
+            .filter(|(_, each)| matches!(each.kind, Kind::Host(HostOp::Match)));
         let whole = |place: HeldId| held[place].as_ref().map(|chunks| chunks.whole()).transpose();
         Ok(Self {
             environment,
@@ -75,7 +83,9 @@ impl<'a> ActivePass<'a> {
             steps,
             held: pass.reads.iter().map(|&place| held[place].clone()).collect(),
             loaded: pass.loads.iter().map(|&(place, _)| whole(place)).collect::<Result<_>>()?,
-            reader: Mutex::new(Reader::of(table)),
+            reader: Mutex::default(),
+            tables,
+            indexes: lookups.map(|(position, _)| (position, OnceLock::new())).collect(),
             memories,
             stops: Mutex::default(),
         })
@@ -171,12 +181,7 @@ impl<'a> ActivePass<'a> {
     }
 
     /// Passes on what later passes need, lets go of what they do not, and reports.
-    pub fn finish(
-        &self,
-        held: &mut [Option<Arc<Chunks>>],
-        tables: &mut [Option<OpenTable>],
-        report: &mut Report,
-    ) {
+    pub fn finish(&self, held: &mut [Option<Arc<Chunks>>], report: &mut Report) {
         let stops = std::mem::take(&mut *lock(&self.stops));
         for (position, operation) in self.pass.operations.iter().enumerate() {
             match (&operation.kind, stops.contains_key(&Some(position))) {
@@ -195,13 +200,14 @@ impl<'a> ActivePass<'a> {
                     held[*place] =
                         Some(Arc::new(Chunks::new(std::mem::take(&mut lock(self.memory(position)).held))));
                 }
+                (Kind::Store { held: place, store }, false) => match self.stored(*place, store) {
+                    Ok(outcome) => held[*place] = Some(Arc::new(Chunks::new(vec![outcome]))),
+                    Err(error) => report.fail(error),
+                },
                 _ => {}
             }
         }
         stops.into_values().filter_map(|(_, error)| error).for_each(|error| report.fail(error));
         self.pass.releases.iter().for_each(|&place| held[place] = None);
-        if let Source::Scan { scan, .. } = self.pass.source {
-            tables[scan] = lock(&self.reader).table.take();
-        }
     }
 }

@@ -1,32 +1,18 @@
 //! Opens a pass's source, and gives each morsel its rows.
 
-use std::time::Duration;
-
-use arrow_array::cast::AsArray;
-use wadi_graph::plan::{HeldId, RowKind, ScanOrigin, Source};
-use wadi_graph::{Definition, Error, ErrorKind, Result, Retry};
+use wadi_graph::plan::{RowKind, Source};
+use wadi_graph::{Error, ErrorKind, Result};
 
 use super::morsel::{Cutting, Morsel, Rows};
 use super::pass::{ActivePass, lock};
-use crate::bind::OpenTable;
+use crate::Scanner;
 use crate::source::{ChunkScanner, ColumnIndex};
 use crate::values::chunks::Chunks;
-use crate::{Event, Scanner};
-
-/// The delay between attempts stops doubling here, unless it started higher.
-const LONGEST_DELAY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Reader {
-    pub table: Option<OpenTable>,
     scanner: Option<Box<dyn Scanner>>,
     rows: u64,
-}
-
-impl Reader {
-    pub fn of(table: Option<OpenTable>) -> Self {
-        Self { table, ..Self::default() }
-    }
 }
 
 impl<'a> ActivePass<'a> {
@@ -38,9 +24,7 @@ impl<'a> ActivePass<'a> {
                 morsel.row_sets[0] = Rows { first: None, batches: vec![1] };
                 return Ok(());
             }
-            Source::Held(place) | Source::Scan { description: Some(place), .. }
-                if self.held(place).is_none() =>
-            {
+            Source::Held(place) | Source::Scan { opened: Some(place), .. } if self.held(place).is_none() => {
                 return Ok(());
             }
             Source::Held(place) if self.pass.kind == RowKind::Items => {
@@ -51,7 +35,7 @@ impl<'a> ActivePass<'a> {
         let reader = &mut *lock(&self.reader);
         let scanner = match &mut reader.scanner {
             Some(scanner) => scanner,
-            none => none.insert(self.scanner(&mut reader.table)?),
+            none => none.insert(self.scanner()?),
         };
         let claim = scanner.claim(cutting.morsel_rows(morsel.index), cutting.batch_rows.get())?;
         morsel.row_sets[0] = Rows { first: Some(reader.rows), batches: cutting.batches(claim.rows) };
@@ -75,9 +59,9 @@ impl<'a> ActivePass<'a> {
         Ok(())
     }
 
-    fn scanner(&self, table: &mut Option<OpenTable>) -> Result<Box<dyn Scanner>> {
-        let (scan, description, columns) = match &self.pass.source {
-            Source::Scan { scan, description, columns } => (*scan, *description, columns),
+    fn scanner(&self) -> Result<Box<dyn Scanner>> {
+        let (scan, columns) = match &self.pass.source {
+            Source::Scan { scan, columns, .. } => (*scan, columns),
             Source::Held(place) => {
                 return Ok(Box::new(ChunkScanner {
                     chunks: self.held(*place).expect("it was checked").clone(),
@@ -86,70 +70,15 @@ impl<'a> ActivePass<'a> {
             }
             Source::Once => unreachable!("it has no rows to claim"),
         };
-        // A table stays open from pass to pass, so that each reads the same version of it.
-        let OpenTable { source, types } = match (table, description) {
-            (Some(table), _) => table,
-            (none, description) => {
-                none.insert(self.open(scan, description.expect("a supplied table is open"))?)
-            }
-        };
-        let index = ColumnIndex::new(source.columns().iter().map(|column| column.name.as_str()))?;
+        let table = self.table(scan);
+        let index = ColumnIndex::new(table.source.columns().iter().map(|column| column.name.as_str()))?;
         // Opening it has refused the absence of any column that has no fill.
         let mut positions = match columns {
             Some(names) => names.iter().filter_map(|name| index.position(name)).collect(),
-            None => Vec::from_iter(0..types.len()),
+            None => Vec::from_iter(0..table.types.len()),
         };
         positions.sort_unstable();
         positions.dedup();
-        source.scan(
-            &positions.into_iter().map(|position| (position, types[position].clone())).collect::<Vec<_>>(),
-        )
-    }
-
-    fn open(&self, scan: usize, description: HeldId) -> Result<OpenTable> {
-        let prepared = self.environment.prepared;
-        let scan = &prepared.planned.scans[scan];
-        let ScanOrigin::Deferred(node) = scan.origin else { unreachable!("only a node describes a table") };
-        let node = &prepared.graph.nodes()[node];
-        let slot = prepared.graph.slot(node.module.expect("a node is in a module"));
-        let open = || {
-            let description = self.held(description).expect("it was checked").whole()?;
-            let Some(json) = description.as_string::<i32>().iter().next().flatten() else {
-                return Err(Error::new(
-                    ErrorKind::Node,
-                    "an argument is null, but its parameter is not an Option",
-                ));
-            };
-            let deferred = serde_json::from_str(json)
-                .map_err(Error::wrap(ErrorKind::Module, "it describes no known kind of table"))?;
-            OpenTable::new(self.environment.opener.open(slot, deferred)?, scan)
-        };
-        let retry = if let Definition::Call(call) = &node.definition { call.retry } else { None };
-        self.retrying(&node.name, retry, open).map_err(|error| match error.kind() {
-            ErrorKind::Cancelled => error,
-            _ => error.at(prepared.graph.failure(node, None)),
-        })
-    }
-
-    /// Tries again after what the world outside could mend: not after a refusal, or a mistake of the module's.
-    fn retrying<T>(&self, node: &str, retry: Option<Retry>, work: impl Fn() -> Result<T>) -> Result<T> {
-        let Some(Retry { attempts, mut delay }) = retry else { return work() };
-        for attempt in 1..attempts {
-            match work() {
-                Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Data) => {
-                    self.environment.monitor.notify(Event::Retry {
-                        node,
-                        attempt,
-                        attempts,
-                        delay,
-                        error: &error,
-                    });
-                    self.environment.opener.wait(delay, self.environment.monitor)?;
-                    delay = delay.saturating_mul(2).min(LONGEST_DELAY.max(delay));
-                }
-                outcome => return outcome,
-            }
-        }
-        work().map_err(|error| error.context(format!("it gave up after {attempts} attempts")))
+        table.scan(&positions, None)
     }
 }

@@ -1,18 +1,24 @@
 //! What a run found.
 
-use wadi_graph::Error;
+use std::collections::HashSet;
+
+use wadi_graph::{Error, NodeId};
 
 use super::Environment;
 use crate::checks::Tally;
-use crate::{CheckResult, Event, Prepared};
+use crate::{CheckResult, Event, OpenTable, Prepared};
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Report {
     pub checks: Vec<CheckResult>,
     /// What went wrong in a run that kept going.
     pub failures: Vec<Error>,
     /// For each target, whether it rests on a failure. Its sink must then be thrown away.
     pub failed_targets: Vec<bool>,
+    /// The nodes that rest on a check that has not passed. What they saved must be thrown away.
+    pub unchecked: HashSet<NodeId>,
+    /// For each of the plan's scans, its table if it was opened.
+    pub tables: Vec<Option<OpenTable>>,
 }
 
 impl Report {
@@ -43,6 +49,7 @@ impl Report {
         }
         let tainted =
             prepared.graph.downstream(vec![plan.checks[check].node], |id| !plan.overridden.contains(&id));
+        self.unchecked.extend((0..tainted.len()).filter(|&id| tainted[id]));
         for (target, has_failed) in plan.targets.iter().zip(&mut self.failed_targets) {
             *has_failed |= target.nodes.iter().any(|&id| tainted[id]);
         }

@@ -13,7 +13,7 @@ use crate::kernels::views::compact;
 use crate::prepared::PreparedStage;
 use crate::{Fault, FaultRow, Instance, Monitor, States, table_array};
 
-pub(super) struct StageCall<'a> {
+pub(crate) struct StageCall<'a> {
     pub graph: &'a Graph,
     pub stage: &'a Stage,
     pub ready: &'a PreparedStage,

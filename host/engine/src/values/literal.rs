@@ -24,8 +24,8 @@ pub(crate) fn literal_array(literal: &Literal, ty: Option<&Type>, is_column: boo
         scalar => vec![scalar],
     };
     match ty {
-        Some(Type::Table) | None => array(&rows, &natural_type(&rows)),
-        Some(ty) => array(&rows, ty),
+        Some(Type::Table) | None => json_array(&rows, &natural_type(&rows)),
+        Some(ty) => json_array(&rows, ty),
     }
 }
 
@@ -65,7 +65,8 @@ fn members<'a>(rows: &[&'a Json], name: &str) -> Vec<&'a Json> {
     rows.iter().map(|row| &row[name]).collect()
 }
 
-fn array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
+/// One row for each value.
+pub fn json_array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
     // TOML has no null, so `{}` stands for it.
     let is_null =
         |row: &Json| !matches!(ty, Type::Opaque(_)) && row.as_object().is_some_and(|table| table.is_empty());
@@ -100,14 +101,14 @@ fn array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
             Arc::new(ListArray::new(
                 Arc::new(field("item", element)),
                 offsets,
-                array(&elements(rows), element)?,
+                json_array(&elements(rows), element)?,
                 nulls(),
             ))
         }
         Type::Record(fields) => {
             let columns = fields
                 .iter()
-                .map(|each| array(&members(rows, &each.name), &each.ty))
+                .map(|each| json_array(&members(rows, &each.name), &each.ty))
                 .collect::<Result<_>>()?;
             let fields = fields.iter().map(|each| field(&each.name, &each.ty)).collect();
             Arc::new(

@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use arrow_array::builder::PrimitiveBuilder;
+use arrow_array::builder::StringBuilder;
 use arrow_array::types::*;
-use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, StringArray};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray};
+use arrow_buffer::NullBufferBuilder;
 use arrow_cast::parse::{Parser, parse_decimal, string_to_datetime};
 use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike, Utc};
+use fast_float2::FastFloat;
 use wadi_graph::Type;
 
 use super::types::data_type;
@@ -37,7 +39,11 @@ pub fn parse_texts<'a>(
     format: &TextFormat,
 ) -> Result<ArrayRef, Unparsed> {
     match ty {
-        Type::String => Ok(Arc::new(texts.collect::<StringArray>())),
+        Type::String => {
+            let mut strings = StringBuilder::with_capacity(texts.len(), 16 * texts.len());
+            texts.for_each(|text| strings.append_option(text));
+            Ok(Arc::new(strings.finish()))
+        }
         Type::Bytes => Ok(Arc::new(texts.collect::<BinaryArray>())),
         Type::Bool => {
             let flag = |(row, text): (_, Option<&str>)| {
@@ -45,19 +51,19 @@ pub fn parse_texts<'a>(
             };
             Ok(Arc::new(texts.enumerate().map(flag).collect::<Result<BooleanArray, _>>()?))
         }
-        Type::I8 => each::<Int8Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::I16 => each::<Int16Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::I32 => each::<Int32Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::I64 => each::<Int64Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::U8 => each::<UInt8Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::U16 => each::<UInt16Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::U32 => each::<UInt32Type>(texts, ty, |text| integer(&format.number(text)?)),
-        Type::U64 => each::<UInt64Type>(texts, ty, |text| integer(&format.number(text)?)),
+        Type::I8 => each::<Int8Type>(texts, ty, |text| format.read(text, integer)),
+        Type::I16 => each::<Int16Type>(texts, ty, |text| format.read(text, integer)),
+        Type::I32 => each::<Int32Type>(texts, ty, |text| format.read(text, integer)),
+        Type::I64 => each::<Int64Type>(texts, ty, |text| format.read(text, integer)),
+        Type::U8 => each::<UInt8Type>(texts, ty, |text| format.read(text, integer)),
+        Type::U16 => each::<UInt16Type>(texts, ty, |text| format.read(text, integer)),
+        Type::U32 => each::<UInt32Type>(texts, ty, |text| format.read(text, integer)),
+        Type::U64 => each::<UInt64Type>(texts, ty, |text| format.read(text, integer)),
         Type::F32 => {
-            each::<Float32Type>(texts, ty, |text| float(&format.number(text)?, f32::MANTISSA_DIGITS))
+            each::<Float32Type>(texts, ty, |text| format.read(text, |text| float(text, f32::MANTISSA_DIGITS)))
         }
         Type::F64 => {
-            each::<Float64Type>(texts, ty, |text| float(&format.number(text)?, f64::MANTISSA_DIGITS))
+            each::<Float64Type>(texts, ty, |text| format.read(text, |text| float(text, f64::MANTISSA_DIGITS)))
         }
         Type::Decimal(scale) => {
             each::<Decimal128Type>(texts, ty, |text| decimal(&format.number(text)?, *scale))
@@ -83,11 +89,14 @@ fn each<'a, T: ArrowPrimitiveType>(
     ty: &Type,
     parse: impl Fn(&str) -> Option<T::Native>,
 ) -> Result<ArrayRef, Unparsed> {
-    let mut values = PrimitiveBuilder::<T>::with_capacity(texts.len()).with_data_type(data_type(ty));
+    let (mut values, mut nulls) = (Vec::with_capacity(texts.len()), NullBufferBuilder::new(texts.len()));
     for (row, text) in texts.enumerate() {
-        values.append_option(text.map(|text| parse(text.trim_ascii()).ok_or(Unparsed(row))).transpose()?);
+        nulls.append(text.is_some());
+        values.push(
+            text.map_or(Some(T::Native::default()), |text| parse(text.trim_ascii())).ok_or(Unparsed(row))?,
+        );
     }
-    Ok(Arc::new(values.finish()))
+    Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.finish()).with_data_type(data_type(ty))))
 }
 
 fn boolean(text: &str) -> Option<bool> {
@@ -106,8 +115,9 @@ fn integer<T: FromStr>(text: &str) -> Option<T> {
 }
 
 /// Refuses a number that overflows, and an integer that would be rounded, such as a long id.
-fn float<T: FromStr + Into<f64> + ToString + Copy>(text: &str, mantissa_digits: u32) -> Option<T> {
-    let value: T = text.parse().ok()?;
+#[inline]
+fn float<T: FastFloat + Into<f64> + ToString>(text: &str, mantissa_digits: u32) -> Option<T> {
+    let value: T = fast_float2::parse(text).ok()?;
     let wide: f64 = value.into();
     if wide.abs() < (1u64 << mantissa_digits) as f64 || wide.is_nan() {
         return Some(value);
@@ -154,8 +164,13 @@ fn duration(text: &str) -> Option<i64> {
 }
 
 impl TextFormat {
-    /// The number with a decimal point and no grouping. `1,234` alone could be either, so it stays unread.
+    /// Most numbers are plain, and looking for their commas first would add a fifth to reading them.
     #[inline]
+    fn read<T>(&self, text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        (!self.decimal_comma).then(|| parse(text)).flatten().or_else(|| parse(&self.number(text)?))
+    }
+
+    /// The number with a decimal point and no grouping. `1,234` alone could be either, so it stays unread.
     fn number<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
         let (group, point) = if self.decimal_comma { ('.', ',') } else { (',', '.') };
         if !self.decimal_comma && !text.as_bytes().contains(&b',') {

@@ -41,7 +41,7 @@ pub fn data_type(ty: &Type) -> DataType {
 }
 
 /// The plain type that holds values of any encoding of numbers, text or times.
-pub(crate) fn nearest_type(found: &DataType) -> Option<Type> {
+pub fn nearest_type(found: &DataType) -> Option<Type> {
     Some(match plain_encoding(found) {
         DataType::Boolean => Type::Bool,
         DataType::UInt64 => Type::U64,
@@ -75,7 +75,7 @@ pub fn is_opaque(field: &Field) -> bool {
 
 /// The plainest encoding of the same values, in which a module receives a table's columns. It leaves
 /// behind the buffers of views and dictionaries, which can hold rows that the module was not given.
-pub(crate) fn plain_encoding(data_type: &DataType) -> DataType {
+pub fn plain_encoding(data_type: &DataType) -> DataType {
     let plain =
         |field: &Arc<Field>| Arc::new(Field::clone(field).with_data_type(plain_encoding(field.data_type())));
     match data_type {

@@ -1,15 +1,11 @@
 //! Checks a function's signature against its attributes, and says what each parameter reads.
 
-use std::time::Duration;
-
 use wadi_attributes::{Attributes, Binding, PerRow};
 
 use super::reads::Reads;
 use crate::descriptor::{Function, Parameter, Returns, View};
 use crate::draft::invalid;
-use crate::{Argument, Call, Read, Result, Retry, Setting, Type};
-
-const FIRST_DELAY: Duration = Duration::from_secs(1);
+use crate::{Argument, Call, Read, Result, Setting, Type};
 
 pub(super) fn define(function: &Function, reads: &mut Reads<'_, '_>) -> Result<Call> {
     let (draft, attributes) = (reads.draft, &reads.draft.attributes);
@@ -51,7 +47,7 @@ pub(super) fn define(function: &Function, reads: &mut Reads<'_, '_>) -> Result<C
         keys: keys.into_iter().map(|key| reads.read(key, &Type::Any, "by")).collect::<Result<_>>()?,
         mask: attributes.r#where.as_ref().map(|mask| reads.read(mask, &Type::Bool, "where")).transpose()?,
         same_rows_as: same_rows_as(function, &attributes.per_row)?,
-        retry: retry(function, attributes)?,
+        effect: super::effect::of_function(function, draft)?,
     })
 }
 
@@ -129,16 +125,4 @@ fn same_rows_as(function: &Function, per_row: &PerRow) -> Result<Vec<usize>> {
         return Err(invalid("`per_row` is for a node that takes and returns a column, a batch or a table"));
     }
     Ok(kept)
-}
-
-fn retry(function: &Function, attributes: &Attributes) -> Result<Option<Retry>> {
-    let Some(retry) = &attributes.retry else { return Ok(None) };
-    if !matches!(function.returns, Returns::Deferred(_)) {
-        return Err(invalid("`retry` is for a node that has effects, such as a scan")
-            .hint("this one sees only its inputs, so it would fail the same way again"));
-    }
-    let delay = retry.delay.as_deref().map_or(Ok(FIRST_DELAY), humantime::parse_duration);
-    let delay =
-        delay.map_err(|error| invalid("its `delay` is not a duration such as \"500ms\"").cause(error))?;
-    Ok(Some(Retry { attempts: retry.attempts.get(), delay }))
 }

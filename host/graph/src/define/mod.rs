@@ -1,15 +1,15 @@
 //! Turns a draft into a node, refusing what makes no sense.
 
 mod call;
+mod effect;
 mod reads;
 
 use reads::Reads;
-use wadi_attributes::Binding;
 
 use crate::descriptor::Returns;
-use crate::draft::{Body, Draft, check_name, invalid};
+use crate::draft::{Body, Draft, as_group, check_name, invalid};
 use crate::node::{Definition, Node};
-use crate::{Check, Error, ErrorKind, Result, Type};
+use crate::{Check, Error, ErrorKind, Purpose, Result, SAVED, Type};
 
 pub(crate) fn define(draft: &Draft<'_>) -> Result<Node> {
     check_name(&draft.name)?;
@@ -61,12 +61,18 @@ fn returns(draft: &Draft<'_>) -> Result<Returns> {
     let returns = match &draft.body {
         Body::Function(function) => function.returns.clone(),
         Body::Alias(ty) | Body::Extract { ty, .. } | Body::Input(Some(ty)) => Returns::of(ty),
-        Body::Assemble => Returns::of(&Type::Table),
+        Body::Assemble | Body::Lookup(_) => Returns::of(&Type::Table),
+        Body::Effect(effect) => match effect.purpose {
+            Purpose::Table => Returns::Deferred(Vec::new()),
+            Purpose::Value => Returns::of(&Type::Any),
+            Purpose::Save => Returns::Saved,
+        },
         Body::Piped | Body::Input(None) | Body::Pending => Returns::of(&Type::Any),
     };
     Ok(match returns {
         Returns::Deferred(_) => Returns::Deferred(columns),
         Returns::Table(_) => Returns::Table(columns),
+        Returns::Saved if columns.is_empty() => Returns::of(&SAVED),
         other if columns.is_empty() => other,
         Returns::Value(Type::Any) => Returns::Table(columns),
         other => return Err(invalid(format!("a schema is for a table, but it is {other}"))),
@@ -76,6 +82,15 @@ fn returns(draft: &Draft<'_>) -> Result<Returns> {
 fn definition_of(draft: &Draft<'_>, reads: &mut Reads<'_, '_>) -> Result<Definition> {
     let mut only = |ty: &Type| reads.read(&draft.arguments[0], ty, &draft.name);
     Ok(match &draft.body {
+        Body::Function(function) if function.sql.is_some() => effect::view(function, reads)?,
+        Body::Effect(effect) => effect::declared(effect, reads)?,
+        Body::Lookup(columns) if columns.is_empty() => return Err(invalid("its lookup has no key")),
+        Body::Lookup(columns) => {
+            let table = reads.read(&draft.arguments[0], &Type::Table, "table")?;
+            let keys = columns.iter().zip(&draft.arguments[1..]);
+            let on = keys.map(|(column, key)| Ok((column.clone(), reads.read(key, &Type::Any, column)?)));
+            Definition::Lookup { table, on: on.collect::<Result<_>>()? }
+        }
         Body::Function(function) => Definition::Call(Box::new(call::define(function, reads)?)),
         Body::Input(ty) => Definition::Input { is_declared: ty.is_some() },
         Body::Alias(ty) => Definition::Alias(only(ty)?),
@@ -83,10 +98,9 @@ fn definition_of(draft: &Draft<'_>, reads: &mut Reads<'_, '_>) -> Result<Definit
         Body::Extract { field, fill, .. } => {
             Definition::Extract { parent: only(&Type::Any)?, field: field.clone(), fill: fill.clone() }
         }
-        Body::Assemble => Definition::Alias(match &draft.arguments[0] {
-            Binding::Group(_) => only(&Type::Table)?,
-            one => reads.read(&Binding::Group(vec![(None, one.clone())]), &Type::Table, &draft.name)?,
-        }),
+        Body::Assemble => {
+            Definition::Alias(reads.read(&as_group(draft.arguments[0].clone()), &Type::Table, &draft.name)?)
+        }
         Body::Pending => return Err(invalid("it has no function until it is looked up")),
     })
 }

@@ -39,10 +39,9 @@ impl<'a> Config<'a> {
     /// What is set for a namespace, as a table of that name or as `namespace.key`.
     pub fn under(&self, namespace: &str) -> Settings {
         let mut path = namespace.split('.');
-        let nested = match path.next().and_then(|first| self.own.get(first)) {
-            Some(Literal::Json(table)) => path.fold(table, |table, key| &table[key]).as_object(),
-            _ => None,
-        };
+        let table =
+            path.next().and_then(|first| self.own.get(first)).map(Literal::to_json).unwrap_or_default();
+        let nested = path.fold(&table, |table, key| &table[key]).as_object();
         let nested = nested.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone().into()));
         let dotted = self.own.iter().filter_map(|(key, value)| {
             Some((key.strip_prefix(namespace)?.strip_prefix('.')?.to_owned(), value.clone()))

@@ -18,7 +18,9 @@ use shared::Shared;
 use wadi_attributes::{Attributes, Binding, Tag};
 
 use crate::descriptor::Function;
-use crate::{Error, ErrorKind, Field, Literal, ModuleId, ModuleSpec, Result, Type, did_you_mean};
+use crate::{
+    Effect, Error, ErrorKind, Field, Literal, ModuleId, ModuleSpec, Purpose, Result, Type, did_you_mean,
+};
 
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
@@ -55,6 +57,10 @@ pub(crate) enum Body<'a> {
         ty: Type,
         fill: Option<Box<Literal>>,
     },
+    /// Its arguments are the effect's values, then its tables.
+    Effect(Box<Effect>),
+    /// Its arguments are the table, then a key for each of these columns.
+    Lookup(Vec<String>),
     /// Tags and checks for a name that its scope does not define, and perhaps its type.
     Input(Option<Type>),
     /// `use` or `mount`, which the scope has yet to look up.
@@ -63,6 +69,10 @@ pub(crate) enum Body<'a> {
 
 pub(crate) fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Graph, message)
+}
+
+pub(crate) fn as_group(binding: Binding) -> Binding {
+    if let Binding::Group(_) = binding { binding } else { Binding::Group(vec![(None, binding)]) }
 }
 
 impl<'a> Draft<'a> {
@@ -107,7 +117,8 @@ impl<'a> Draft<'a> {
 
     fn take(&mut self, mut attributes: Attributes) -> Result<()> {
         if attributes.bodies() > 1 {
-            return Err(invalid("it has more than one of `use`, `alias`, `assemble`, `input` and `mount`"));
+            return Err(invalid("it has more than one of the attributes that stand in for a function")
+                .hint("those are use, alias, assemble, input, mount, lookup, load, load_value and save"));
         }
         if attributes.r#use.is_some() || attributes.mount.is_some() {
             (self.body, self.attributes) = (Body::Pending, attributes.into());
@@ -119,6 +130,18 @@ impl<'a> Draft<'a> {
             (self.body, self.arguments) = (Body::Assemble, vec![binding]);
         } else if let Some(ty) = attributes.input.take() {
             self.body = Body::Input(Some(ty.parse()?));
+        } else if let Some(lookup) = attributes.lookup.take() {
+            let (columns, keys): (_, Vec<_>) = lookup.on.into_iter().unzip();
+            (self.body, self.arguments) = (Body::Lookup(columns), [vec![lookup.table], keys].concat());
+        }
+        let transfers = [&mut attributes.load, &mut attributes.load_value, &mut attributes.save];
+        for (purpose, transfer) in [Purpose::Table, Purpose::Value, Purpose::Save].into_iter().zip(transfers)
+        {
+            let Some(transfer) = transfer.take() else { continue };
+            let effect = Effect::of_transfer(purpose, &transfer)?;
+            let table = transfer.of.map(as_group);
+            self.arguments = effect.values.iter().cloned().map(Binding::Node).chain(table).collect();
+            self.body = Body::Effect(Box::new(effect));
         }
         // Its own bindings may rename what its own attributes read.
         let bind = std::mem::take(&mut attributes.bind);

@@ -26,6 +26,11 @@ impl<'a> Expander<'a> {
             let mut own: Settings =
                 mount.config.iter().map(|(key, value)| (key.clone(), value.clone().into())).collect();
             own.extend(entry);
+            if let (Some(key), Some(label)) = (&mount.each, namespace.strip_prefix(name)) {
+                own.extend(outer.config.under(&format!("{key}{label}")));
+                let for_all = outer.config.under(name).into_iter();
+                own.extend(for_all.filter(|(key, value)| !key.contains('.') && !value.to_json().is_object()));
+            }
             own.extend(outer.config.under(&namespace));
             let members =
                 mount.of.iter().map(|name| self.library.member(outer.reach, name)).collect::<Result<_>>()?;
@@ -77,6 +82,13 @@ impl<'a> Expander<'a> {
             Some(Binding::Node(format!("{slot}.{name}")))
         };
         inner.drafts.retain_mut(|draft| draft.rename(&mut rename));
+        // What another project's wadi.toml loads and saves needs this one's grants.
+        for draft in &mut inner.drafts {
+            if let Body::Effect(effect) = &mut draft.body {
+                let within = effect.owner.as_ref().map(|owner| format!("{slot}.{owner}"));
+                effect.owner = Some(within.unwrap_or_else(|| slot.to_owned()));
+            }
+        }
         inner
     }
 }
@@ -163,6 +175,14 @@ impl Expanded<'_> {
 
     /// Bindings and reads are renamed in one go, so `bind` speaks of the names outside.
     fn enclose(&mut self, namespace: &str, own: &Settings, bind: &Bindings) {
+        // An input that is bound to a value becomes a node, so that its checks still run.
+        for draft in self.drafts.iter_mut().filter(|draft| !draft.attributes.check.is_empty()) {
+            if let (Body::Input(ty), Some(Binding::Value(_) | Binding::Group(_))) =
+                (&draft.body, bind.get(&draft.name))
+            {
+                draft.body = Body::Alias(ty.clone().unwrap_or(Type::Any));
+            }
+        }
         let (defined, inside) = (self.defined(), |name: &str| format!("{namespace}.{name}"));
         let inner_settings = std::mem::take(&mut self.settings);
         let settings = &mut self.settings;

@@ -101,9 +101,10 @@ impl Draft<'_> {
         let given = [
             ("window", own.window.is_some()),
             ("by", own.by.is_some()),
+            ("default", self.is_input() && !own.default.is_empty()),
             ("where", own.r#where.is_some()),
             ("collect", !own.collect.is_empty()),
-            ("retry", own.retry.is_some()),
+            ("retry", own.retry.is_some() && !matches!(self.body, Body::Effect(_))),
             ("per_row", own.per_row != PerRow::default()),
         ];
         let misplaced = given.into_iter().find(|(_, is_given)| *is_given);

@@ -7,7 +7,7 @@ use wadi_attributes::{Each, Extraction};
 use super::config::Config;
 use super::{Body, Draft, invalid};
 use crate::descriptor::Returns;
-use crate::{Error, ErrorKind, Field, Result, Type};
+use crate::{Error, ErrorKind, Field, Purpose, Result, SAVED, Type};
 
 impl<'a> Draft<'a> {
     pub(super) fn multiply(&self, each: Each, config: &Config<'_>) -> Result<Vec<Self>> {
@@ -35,6 +35,11 @@ impl<'a> Draft<'a> {
             return Ok(Vec::new());
         }
         let declared = self.declared_parts()?;
+        let is_scanned = match &self.body {
+            Body::Function(function) => matches!(function.returns, Returns::Deferred(_)),
+            Body::Effect(effect) => effect.purpose == Purpose::Table,
+            _ => false,
+        };
         self.take_optional_columns();
         let mut extract = std::mem::take(&mut self.attributes.extract);
         if extract.all && declared.is_empty() {
@@ -44,6 +49,15 @@ impl<'a> Draft<'a> {
         }
         for part in declared.iter().filter(|_| extract.all) {
             extract.nodes.entry(part.name.clone()).or_default();
+        }
+        // A type that is declared for a file's column holds whether or not a run needs that node.
+        for (name, extraction) in extract.nodes.iter().filter(|(_, each)| is_scanned && each.fill.is_none()) {
+            let column = extraction.from.as_ref().unwrap_or(name);
+            if let Some(ty) =
+                extraction.r#type.as_ref().filter(|_| declared.iter().all(|own| own.name != *column))
+            {
+                self.attributes.schema.entry(column.clone()).or_insert(ty.clone());
+            }
         }
         let node = |(name, Extraction { from, r#type, fill }): (String, Extraction)| {
             let field = from.unwrap_or_else(|| name.clone());
@@ -75,6 +89,7 @@ impl<'a> Draft<'a> {
                 Returns::Value(Type::List(item)) if self.attributes.fan_out => item,
                 returns => returns.ty(),
             },
+            Body::Effect(effect) if effect.purpose == Purpose::Save => &SAVED,
             Body::Input(Some(ty)) | Body::Extract { ty, .. } => ty,
             _ => &Type::Any,
         };

@@ -27,7 +27,10 @@ pub(super) fn settle<'a>(drafts: Vec<Draft<'a>>, problems: &mut Vec<Error>) -> N
             && !(are_rivals && draft.module == earlier.module);
         match (earlier.is_active(), draft.is_active()) {
             (true, false) => {}
-            (false, false) => earlier.unmatched.extend(draft.unmatched),
+            (false, false) => {
+                earlier.attributes.check.retain(|check| draft.attributes.check.contains(check));
+                earlier.unmatched.extend(draft.unmatched);
+            }
             (false, true) => {
                 draft.attributes.replace &= draft.module == earlier.module;
                 *earlier = draft;

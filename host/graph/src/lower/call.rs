@@ -5,7 +5,7 @@ use super::rows::Origin;
 use super::values::{Extent, Op, StepOp, ValueId, Yields};
 use super::{Lowered, Lowering};
 use crate::descriptor::{Returns, View};
-use crate::plan::{Action, Scan, ScanOrigin};
+use crate::plan::Action;
 use crate::{Call, Error, ErrorKind, NodeId, Setting, Type};
 
 /// All that one call reads.
@@ -54,6 +54,7 @@ impl<'a> Lowering<'a> {
                     (state, groups) => self.view(state, groups),
                 },
                 View::Value(_) | View::Batch => read[0].1,
+                View::Relation => self.literal(&true.into(), &Type::Bool, || "a relation".into()),
             };
             arguments.push((read[0].0, value));
         }
@@ -61,23 +62,21 @@ impl<'a> Lowering<'a> {
         let arguments = arguments.into_iter().map(|(_, value)| self.spread(value, extent)).collect();
 
         let (step, label) = (Op::Step(operands.step.clone()), operands.label.clone());
-        match &node.returns {
-            Returns::Value(_) => {
-                let result = self.values.add(step, arguments, extent, Some(node.defined_type()), label);
-                Ok(landing.map_or(result, |groups| self.land(result, groups)))
-            }
-            Returns::Deferred(columns) => {
-                let description = self.values.add(step, arguments, extent, Some(Type::String), label);
-                self.scans.push(Scan::new(ScanOrigin::Deferred(id)));
-                self.deferred_checks
-                    .push(format!("`{}`: its URL, grant and columns, when it is opened", node.name));
-                let (scan, rows) = (Op::Scan(self.scans.len() - 1), self.row_set(Origin::Node(id)));
-                let table = self.values.after(description, scan, Extent::Rows(rows), Some(Type::Table));
-                let table = self.values.anchor(table);
-                Ok(self.promise(table, columns))
-            }
-            Returns::Column(_) | Returns::Table(_) => self.call_for_rows(id, &operands, arguments, extent),
+        if let Some(effect) = &call.effect {
+            let reads = |is: fn(&View) -> bool| {
+                let taken = call.arguments.iter().zip(&operands.arguments);
+                taken.filter(move |(argument, _)| is(&argument.view)).map(|(_, read)| read[0])
+            };
+            let description = self.values.add(step, arguments, extent, Some(Type::String), label);
+            let values = reads(|view| matches!(view, View::Value(_))).map(|(_, value)| value);
+            let tables: Vec<_> = reads(|view| *view == View::Relation).collect();
+            return self.effect(id, effect, values.chain([description]).collect(), &tables);
         }
+        if let Returns::Value(_) = node.returns {
+            let result = self.values.add(step, arguments, extent, Some(node.defined_type()), label);
+            return Ok(landing.map_or(result, |groups| self.land(result, groups)));
+        }
+        self.call_for_rows(id, &operands, arguments, extent)
     }
 
     fn operands(&mut self, id: NodeId, call: &'a Call) -> Lowered<Operands<'a>> {
@@ -143,6 +142,7 @@ impl<'a> Lowering<'a> {
     /// Refuses a scalar where rows are wanted, and a column where one value is.
     fn check_extents(&mut self, id: NodeId, operands: &Operands<'_>) -> Lowered<()> {
         let node = &self.graph.nodes[id];
+        let runs_for_each_row = matches!(node.returns, Returns::Value(_)) && operands.call.effect.is_none();
         let views = operands.call.arguments.iter().map(|argument| Some(&argument.view));
         let arguments = views
             .zip(&operands.arguments)
@@ -151,8 +151,8 @@ impl<'a> Lowering<'a> {
         for (view, &(name, value)) in arguments.chain(lengths.map(|(_, read)| (None, read))) {
             let rows = self.values[value].extent.row_set().map(|rows| self.values.row_sets[rows].kind);
             let (takes, is, hint) = match (view, rows) {
-                (None | Some(View::Value(_)), None) => continue,
-                (Some(View::Value(_)), _) if matches!(node.returns, Returns::Value(_)) => continue,
+                (None | Some(View::Value(_)), None) | (Some(View::Relation), _) => continue,
+                (Some(View::Value(_)), _) if runs_for_each_row => continue,
                 (None, _) => ("one value", "a column", "a window has one length for all rows".to_owned()),
                 (Some(View::Value(_)), Some(crate::plan::RowKind::Items)) => (
                     "one value",

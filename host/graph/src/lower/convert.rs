@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::values::{Derived, Op, ValueId};
-use crate::plan::{Expectation, HostOp, Part};
+use crate::plan::{Expectation, HostOp, Part, ScanOrigin};
 use crate::{Field, Type};
 
 impl Lowering<'_> {
@@ -39,6 +39,9 @@ impl Lowering<'_> {
         ty: Option<&Type>,
         fill: Option<ValueId>,
     ) -> ValueId {
+        if let Some(column) = fill.is_none().then(|| self.looked_up_field(parent, name, ty)).flatten() {
+            return column;
+        }
         self.expect(parent, name, ty, fill.is_none());
         let column = self.values.once(parent, Derived::Field(name.to_owned(), fill), |values| {
             let label = format!("the column `{name}` of {}", values[parent].label);
@@ -50,13 +53,11 @@ impl Lowering<'_> {
 
     /// Tells a scan what is read from it. Other tables have their types already.
     pub(super) fn expect(&mut self, table: ValueId, name: &str, ty: Option<&Type>, is_required: bool) {
-        if let Op::Scan(scan) = self.values[table].op {
-            self.scans[scan].expects.push(Expectation {
-                name: name.to_owned(),
-                ty: ty.cloned(),
-                is_required,
-            });
+        let Op::Scan(mut scan) = self.values[table].op else { return };
+        if let ScanOrigin::Filtered { of, .. } = self.scans[scan].origin {
+            scan = of;
         }
+        self.scans[scan].expects.push(Expectation { name: name.to_owned(), ty: ty.cloned(), is_required });
     }
 
     /// The table, once it is known to have these columns.

@@ -44,13 +44,12 @@ impl Lowering<'_> {
         };
         let (whole, list) =
             (self.values.gather(items, node.module), Some(Type::List(Box::new(element.clone()))));
-        let Some((parent, lists)) = self.values.row_sets[rows].parent else {
-            if self.is_nested_fan_out(rows) {
-                return self.report(refusal(
-                    "an override hides which parent each item has",
-                    "override the fan-out too",
-                ));
-            }
+        let parent = self.values.row_sets[rows].parent;
+        if parent.is_none_or(|(parent, _)| parent.row_set().is_none()) && self.is_nested_fan_out(rows) {
+            let hint = "override the collector, or what the fan-out is made from";
+            return self.report(refusal("an override hides which parent each item has", hint));
+        }
+        let Some((parent, lists)) = parent else {
             return Ok(self.values.after(
                 whole,
                 Op::Host(HostOp::Listify(element.clone())),
@@ -71,8 +70,9 @@ impl Lowering<'_> {
     fn is_nested_fan_out(&self, rows: RowSetId) -> bool {
         self.row_sets.iter().any(|(origin, &other)| match origin {
             Origin::Node(id) if other == rows && self.graph.nodes[*id].fans_out => {
-                let sources = self.graph.nodes[*id].row_sources().unwrap_or_default();
-                sources.into_iter().any(|source| self.inherited_origin(source).is_some())
+                let is_given = self.values.row_sets[rows].parent.is_none()
+                    || self.supplies.overrides(&self.graph.nodes[*id]);
+                is_given && self.inherited_origins(*id).len() > 1
             }
             _ => false,
         })

@@ -4,6 +4,8 @@ mod call;
 mod checks;
 mod convert;
 mod items;
+mod lookup;
+mod outside;
 mod read;
 mod rows;
 mod supply;
@@ -11,11 +13,11 @@ pub(crate) mod values;
 mod views;
 
 use hashbrown::HashMap;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use supply::Supplies;
 use values::{Op, ValueId, Values};
 
-use crate::plan::{Binding, HostOp, Plan, Planned, PlannedCheck, RowSetId, Scan, Target};
+use crate::plan::{Binding, HostOp, Plan, Planned, PlannedCheck, RowSetId, Scan, Source, Target};
 use crate::schedule::{Ends, schedule};
 use crate::{Definition, Error, ErrorKind, Graph, NodeId, Request, Type, did_you_mean};
 
@@ -44,6 +46,14 @@ struct Lowering<'a> {
     literals: HashMap<(String, Type), ValueId>,
     checks: Vec<PlannedCheck>,
     row_sets: HashMap<rows::Origin, RowSetId>,
+    /// The values that open a node's table or vet its save.
+    probes: Vec<(NodeId, ValueId)>,
+    /// Positions in the request's `filters`.
+    applied_filters: Vec<usize>,
+    /// Row sets whose order something relies on, and what does.
+    ordered: Vec<(RowSetId, String)>,
+    /// For each lookup's result, the table that it looks in.
+    looked_up: HashMap<ValueId, ValueId>,
     deferred_checks: Vec<String>,
     problems: Vec<Error>,
 }
@@ -67,6 +77,10 @@ impl Graph {
             literals: HashMap::new(),
             checks: Vec::new(),
             row_sets: HashMap::new(),
+            probes: Vec::new(),
+            applied_filters: Vec::new(),
+            ordered: Vec::new(),
+            looked_up: HashMap::new(),
             deferred_checks: Vec::new(),
             problems,
         };
@@ -84,11 +98,22 @@ impl Graph {
         let checked = lowering.checks(&nodes);
         lowering.report_missing();
 
-        let Lowering { mut values, bindings, scans, checks, deferred_checks, problems, .. } = lowering;
+        if lowering.problems.is_empty() {
+            lowering.report_unapplied_filters();
+        }
+        lowering.require_orders();
+        let ends = lowering.ends(writes, checked);
+
+        let Lowering { mut values, bindings, mut scans, checks, deferred_checks, problems, .. } = lowering;
         let keep_going = request.keep_going;
         let plan = Error::all(problems).map(|()| {
             values.tie_to_anchors();
-            let (passes, held) = schedule(&values, &Ends { writes, checked }, bindings.len(), !keep_going);
+            let (passes, held) = schedule(&values, &ends, bindings.len(), !keep_going);
+            for pass in &passes {
+                if let Source::Scan { scan, .. } = pass.source {
+                    scans[scan].passes += 1;
+                }
+            }
             Plan { passes, held, targets, nodes, overridden, checks, deferred_checks, keep_going }
         });
         Planned { bindings, scans, plan }
@@ -105,6 +130,11 @@ impl<'a> Lowering<'a> {
             Definition::Unavailable(error) if self.graph.problems.contains(error) => return Err(Reported),
             Definition::Unavailable(error) => return self.report(error.clone()),
             Definition::Call(call) => self.call(id, call)?,
+            Definition::Effect(effect, reads) => self.declared_effect(id, effect, reads)?,
+            Definition::Lookup { table, on } => {
+                let found = self.lookup(id, table, on)?;
+                self.promise(found, node.returns.columns())
+            }
             Definition::Alias(read) => {
                 let (_, value) = self.read(id, read)?;
                 self.promise(value, node.returns.columns())
@@ -150,6 +180,24 @@ impl<'a> Lowering<'a> {
         let write = self.values.after(table, Op::Host(HostOp::Write(position)), extent, None);
         let nodes = names.iter().filter_map(|name| self.graph.by_name.get(name).copied()).collect();
         Ok((write, Target { row_set: extent.row_set(), has_table, nodes }))
+    }
+
+    /// Says what must wait for a run. A request that only opens tables leaves out all else.
+    fn ends(&mut self, writes: Vec<ValueId>, checked: Vec<(ValueId, ValueId)>) -> Ends {
+        let need_no_rows = if self.request.only_opens { self.values.need_no_rows() } else { Vec::new() };
+        let (now, later): (Vec<_>, Vec<_>) =
+            self.probes.iter().partition(|&&(_, probe)| need_no_rows.get(probe) == Some(&true));
+        let later: IndexSet<_> =
+            later.into_iter().map(|(id, _): (NodeId, _)| &self.graph.nodes[id].name).collect();
+        self.deferred_checks.extend(
+            later
+                .iter()
+                .map(|name| format!("`{name}`: its URL or query, grants and columns, when it is opened")),
+        );
+        if self.request.only_opens {
+            return Ends { writes: now.into_iter().map(|(_, probe)| probe).collect(), checked: Vec::new() };
+        }
+        Ends { writes, checked }
     }
 
     fn report<T>(&mut self, error: Error) -> Lowered<T> {

@@ -60,24 +60,30 @@ impl Lowering<'_> {
 
     /// The rows that a node would have had. Nothing upstream is run for this, or even required.
     pub(super) fn inherited_origin(&self, id: NodeId) -> Option<Origin> {
+        self.inherited_origins(id).pop()
+    }
+
+    /// Those rows, after the rows of each fan-out's parents that they lie under.
+    pub(super) fn inherited_origins(&self, id: NodeId) -> Vec<Origin> {
         let sources = |id: NodeId| self.graph.nodes[id].row_sources();
-        // Each with how many fan-outs deep it is, since items take in their parents' rows.
-        let mut origins: HashMap<NodeId, (Origin, usize)> = HashMap::new();
-        for id in postorder([id], |id| sources(id).unwrap_or_default()) {
+        let mut origins: HashMap<NodeId, Vec<Origin>> = HashMap::new();
+        for id in postorder([id], |id| sources(id).into_iter().flatten().map(|(source, _)| source)) {
             let node = &self.graph.nodes[id];
-            let origin = match sources(id) {
-                None => Some((Origin::Node(id), 0)),
-                Some(_) if node.is_input() => self.input_origin(&node.name).map(|origin| (origin, 0)),
-                Some(sources) => sources
-                    .iter()
-                    .rev()
-                    .filter_map(|source| origins.get(source).copied())
-                    .max_by_key(|each| each.1),
+            let seen = |&(source, collects): &(NodeId, bool)| {
+                let all = origins.get(&source).map_or(&[][..], Vec::as_slice);
+                &all[..all.len().saturating_sub(collects.into())]
             };
-            let items = node.fans_out.then(|| (Origin::Node(id), origin.map_or(0, |(_, depth)| depth) + 1));
-            origins.extend(items.or(origin).map(|origin| (id, origin)));
+            let mut own = match sources(id) {
+                None => vec![Origin::Node(id)],
+                Some(_) if node.is_input() => Vec::from_iter(self.input_origin(&node.name)),
+                Some(sources) => {
+                    sources.iter().rev().map(seen).max_by_key(|all| all.len()).unwrap_or_default().to_vec()
+                }
+            };
+            own.extend(node.fans_out.then_some(Origin::Node(id)));
+            origins.insert(id, own);
         }
-        origins.get(&id).map(|&(origin, _)| origin)
+        origins.remove(&id).unwrap_or_default()
     }
 
     fn input_origin(&self, name: &str) -> Option<Origin> {

@@ -118,9 +118,9 @@ impl<'a> Lowering<'a> {
         matches!(node.definition, Definition::Input { is_declared: true }).then(|| node.returns.ty())
     }
 
-    /// An input as it is declared, as its readers in this run see it, as `otherwise`, or else as it is.
+    /// An input as it is declared, as its readers see it, as `otherwise`, or else as it is.
     pub(super) fn input_as_read(&mut self, name: &'a str, otherwise: Option<&Type>) -> Option<Lowered> {
-        let read_as = self.first_readers.get(name).map(|&(_, ty)| ty);
+        let read_as = self.first_readers.get(name).map(|&(_, ty)| ty).or_else(|| self.graph.read_as(name));
         self.supplied_input(name, self.declared_type(name).or(read_as).or(otherwise))
     }
 
@@ -184,6 +184,10 @@ impl<'a> Lowering<'a> {
         {
             // These rows are the node's own, so the table can stream as their source.
             self.supplied_table(position, Origin::Node(id));
+        }
+        if let Some(origin) = origin.filter(|&origin| origin != Origin::Node(id)) {
+            let rows = self.row_set(origin);
+            self.ordered.push((rows, format!("the override of `{}`", node.name)));
         }
         let value = self.supplied(position, node.returns.ty().known(), origin)?;
         Ok(self.promise(value, node.returns.columns()))
@@ -256,14 +260,11 @@ impl<'a> Lowering<'a> {
             return table;
         }
         self.scans.push(Scan::new(ScanOrigin::Supplied(position)));
-        let (scan, extent) = (Op::Scan(self.scans.len() - 1), Extent::Rows(self.row_set(origin)));
-        let table = self.values.add(
-            scan,
-            Vec::new(),
-            extent,
-            Some(Type::Table),
-            self.request.supplied[position].label(),
-        );
+        let (supplied, scan) = (&self.request.supplied[position], self.scans.len() - 1);
+        let filtered = self.filtered((supplied.role != Role::Columns).then_some(&supplied.name), scan, None);
+        let (scan, opened) = filtered.map_or((scan, Vec::new()), |(scan, opened)| (scan, vec![opened]));
+        let extent = Extent::Rows(self.row_set(origin));
+        let table = self.values.add(Op::Scan(scan), opened, extent, Some(Type::Table), supplied.label());
         self.supplied_tables.insert(position, table);
         self.values.anchor(table)
     }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::plan::{Action, HostOp, RowKind, RowSetId};
+use crate::plan::{Action, HostOp, RowKind, RowSetId, Store};
 use crate::{Field, ModuleId, NodeId, Setting, Type};
 
 pub(crate) type ValueId = usize;
@@ -45,12 +45,21 @@ pub(crate) enum Op {
     },
     /// Each morsel's groups and their states, to one state for each group. The step merges.
     Reduce(StepOp),
+    /// Rows to a file or a database, and what was written to a scalar.
+    Store(Store),
     /// Follows a streaming node that returns a column or a table.
     Settle {
         columns: Vec<Field>,
     },
     Host(HostOp),
     Step(StepOp),
+}
+
+impl Op {
+    /// Whether its value is there only once a whole pass is over.
+    pub fn ends_pass(&self) -> bool {
+        matches!(self, Self::Gather { .. } | Self::Reduce(_) | Self::Store(_))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -102,6 +111,7 @@ pub(crate) enum Derived {
     Framed(Vec<(Setting, ValueId)>),
     Folded { module: ModuleId, accumulator: u32, columns: Vec<ValueId> },
     Viewed(Option<ValueId>),
+    Spooled,
 }
 
 impl std::ops::Index<ValueId> for Values {
@@ -191,6 +201,18 @@ impl Values {
                 }
             }
         }
+    }
+
+    /// For each value, whether it can be had without reading any rows.
+    pub fn need_no_rows(&self) -> Vec<bool> {
+        self.all.iter().fold(Vec::new(), |mut flags, value| {
+            flags.push(
+                value.extent == Extent::Scalar
+                    && !value.op.ends_pass()
+                    && value.inputs.iter().all(|&input| flags[input]),
+            );
+            flags
+        })
     }
 
     /// The inputs that a value reads, as against an anchor that it only waits for.

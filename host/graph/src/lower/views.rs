@@ -28,6 +28,9 @@ impl Lowering<'_> {
             operands.window.iter().find(|(setting, _)| *setting == Setting::Order).map(|&(_, order)| order);
         let along: Vec<_> = [column].into_iter().chain(order).chain(operands.keys.iter().copied()).collect();
         let extent = self.common_extent(&along, &operands.label, PAIRING_HINT)?;
+        if let (None, Some(rows)) = (order, extent.row_set()) {
+            self.ordered.push((rows, format!("the window of {}", operands.label)));
+        }
         let gathers = order.is_some() && !operands.call.is_sorted;
         let place = |lowering: &mut Self, value: ValueId| match lowering.spread(value, extent) {
             rows if gathers => lowering.values.gather(rows, None),
@@ -44,9 +47,15 @@ impl Lowering<'_> {
             settings.push(Setting::Groups);
             inputs.push(self.groups(&keys));
         }
+        let is_order_typed = order.is_some_and(|(_, order)| self.values[order].ty.is_some());
         let key = Derived::Framed(settings.iter().copied().zip(inputs[1..].iter().copied()).collect());
         Ok(self.values.once(inputs[0], key, |values| {
-            let op = Op::Host(HostOp::Frame { element: element.clone(), settings, sorts: gathers });
+            let op = Op::Host(HostOp::Frame {
+                element: element.clone(),
+                settings,
+                sorts: gathers,
+                is_order_typed,
+            });
             let (ty, label) = (view_of(element.clone()), format!("the window of {}", operands.label));
             let Some(rows) = extent.row_set().filter(|_| gathers) else {
                 return values.add(op, inputs, extent, ty, label);

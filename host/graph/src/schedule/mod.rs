@@ -90,7 +90,7 @@ fn sort_into_passes(values: &Values, roots: &Ends) -> BTreeMap<PassKey, Vec<Valu
             let last = last_levels.entry(source).or_default();
             *last = level.max(*last);
         }
-        levels[id] = level + usize::from(matches!(value.op, Op::Gather { .. } | Op::Reduce(_)));
+        levels[id] = level + usize::from(value.op.ends_pass());
         sources[id] = source.filter(|_| streams(id));
         if !streams(id) && !matches!(value.op, Op::Binding(_)) {
             ends.entry((level, source)).or_default().push(id);
@@ -168,7 +168,7 @@ pub(crate) fn schedule(values: &Values, ends: &Ends, bindings: usize, fuses: boo
 fn reads(pass: &Pass) -> impl Iterator<Item = HeldId> {
     let source = match pass.source {
         Source::Held(place) => Some(place),
-        Source::Scan { description, .. } => description,
+        Source::Scan { opened, .. } => opened,
         Source::Once => None,
     };
     let replayed = pass.operations.iter().filter_map(|operation| match operation.kind {

@@ -124,7 +124,7 @@ impl Builder<'_, '_> {
             Op::Host(HostOp::Field(name)) => Some(name.clone()),
             _ => None,
         };
-        Source::Scan { scan, description: from, columns: readers.iter().map(column).collect() }
+        Source::Scan { scan, opened: from, columns: readers.iter().map(column).collect() }
     }
 
     fn group(&mut self, group: &[ValueId], readers: &HashMap<ValueId, Vec<ValueId>>, is_recalled: bool) {
@@ -150,6 +150,11 @@ impl Builder<'_, '_> {
                 self.read_all(id),
                 Vec::new(),
             ),
+            Op::Store(store) => (
+                Kind::Store { held: self.held.place(id), store: store.clone() },
+                self.read_all(id),
+                Vec::new(),
+            ),
             Op::Replay => (Kind::Replay(self.held.place(value.inputs[0])), Vec::new(), vec![id]),
             Op::Settle { columns } => {
                 let is_new = value.extent != self.values[value.inputs[0]].extent;
@@ -160,7 +165,7 @@ impl Builder<'_, '_> {
             Op::Binding(_) | Op::Scan(_) => unreachable!("these are loaded, or are the source"),
         };
         // What gathers runs along the rows of what it gathers.
-        let along = if let Op::Gather { .. } | Op::Reduce(_) = value.op { value.inputs[0] } else { id };
+        let along = if value.op.ends_pass() { value.inputs[0] } else { id };
         let row_set = self.row_set(self.values[along].extent);
         let slots: Vec<_> = outputs.iter().map(|&output| self.slots.insert_full(Some(output)).0).collect();
         let label = value.label.clone();

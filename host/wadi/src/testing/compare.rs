@@ -1,5 +1,6 @@
 //! Compares an output with what a test expects, both as JSON.
 
+use arrow_schema::DataType;
 use serde_json::Value as Json;
 use wadi_engine::column_key;
 use wadi_graph::Graph;
@@ -20,12 +21,37 @@ pub(super) fn by_node(graph: &Graph, name: &str, value: &Json) -> Vec<(String, J
     }
 }
 
+/// How far a float may be off, and the type of what is compared, since JSON does not tell a decimal from one.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance<'a>(pub f64, pub &'a DataType);
+
+impl<'a> Tolerance<'a> {
+    fn of_field(self, name: &str) -> Self {
+        let DataType::Struct(fields) = self.element() else { return self };
+        fields.find(name).map_or(self, |(_, field)| Self(self.0, field.data_type()))
+    }
+
+    fn element(self) -> &'a DataType {
+        let inner = |ty: &&'a DataType| {
+            if let DataType::List(element) = ty { Some(element.data_type()) } else { None }
+        };
+        std::iter::successors(Some(self.1), inner).last().unwrap_or(self.1)
+    }
+}
+
 /// In words. A scalar may be expected as a column that repeats it, which is how a table holds one.
-pub(super) fn differences(found: &Json, expected: &Json, has_rows: bool, tolerance: f64) -> Vec<String> {
+pub(super) fn differences(
+    found: &Json,
+    expected: &Json,
+    has_rows: bool,
+    tolerance: Tolerance<'_>,
+) -> Vec<String> {
     let (found_rows, expected_rows) = match (found, expected) {
         _ if matches(found, expected, tolerance) => return Vec::new(),
         (Json::Array(found), Json::Array(expected)) if has_rows => (found, expected),
-        (_, Json::Array(rows)) if !has_rows && !found.is_array() && !rows.is_empty() => {
+        (_, Json::Array(rows))
+            if !has_rows && rows.first().is_some_and(|row| !found.is_array() || row.is_array()) =>
+        {
             let differing = rows.iter().find(|row| !matches(found, row, tolerance));
             return differing.map(|row| format!("expected {row}, found {found}")).into_iter().collect();
         }
@@ -48,12 +74,14 @@ pub(super) fn differences(found: &Json, expected: &Json, has_rows: bool, toleran
 }
 
 /// A row or a record may have fields that are not expected. Only floats have a tolerance.
-fn matches(found: &Json, expected: &Json, tolerance: f64) -> bool {
+fn matches(found: &Json, expected: &Json, tolerance: Tolerance<'_>) -> bool {
     match (found, expected) {
         (_, Json::Object(table)) if table.is_empty() => found.is_null(),
         (Json::Number(a), Json::Number(b)) if a.is_f64() || b.is_f64() => {
-            let tolerance = if a.is_f64() { tolerance } else { 0.0 };
-            a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= tolerance * b.abs().max(1.0))
+            let allowed = if tolerance.element().is_floating() { tolerance.0 } else { 0.0 };
+            let is_near = |(a, b): (f64, f64)| (a - b).abs() <= allowed * b.abs().max(1.0);
+            a.as_f64().zip(b.as_f64()).is_some_and(is_near)
+                && a.as_i128().is_none_or(|a| Some(a) == b.as_f64().map(|b| b as i128))
         }
         (Json::String(found), Json::String(expected)) if matches!(expected.as_str(), "inf" | "-inf") => {
             found == expected || *found == expected.replace("inf", "Infinity")
@@ -62,10 +90,9 @@ fn matches(found: &Json, expected: &Json, tolerance: f64) -> bool {
             found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| matches(a, b, tolerance))
         }
         (Json::Object(found), Json::Object(expected)) => expected.iter().all(|(key, expected)| {
-            let by_key = || {
-                found.iter().find(|(other, _)| column_key(other) == column_key(key)).map(|(_, value)| value)
-            };
-            found.get(key).or_else(by_key).is_some_and(|found| matches(found, expected, tolerance))
+            let by_key = || found.iter().find(|(other, _)| column_key(other) == column_key(key));
+            let found = found.get_key_value(key).or_else(by_key);
+            found.is_some_and(|(name, found)| matches(found, expected, tolerance.of_field(name)))
         }),
         _ => found == expected,
     }

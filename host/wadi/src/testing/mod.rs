@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use arrow_schema::DataType;
 use serde_json::Value as Json;
-use wadi_data::local;
 use wadi_data::write::{JsonValue, to_json};
+use wadi_engine::Place;
 use wadi_engine::{Collect, column_key};
 use wadi_graph::{Error, ErrorKind, Result};
 use wadi_manifest::DataTest;
 
+use crate::world::caller;
 use crate::{Builder, Driver, Project, Request, split_place};
 
 const FOLDER: &str = "tests";
@@ -78,6 +80,7 @@ impl Test {
             return Err(Error::new(ErrorKind::Config, "it runs nothing")
                 .hint("give `expect`, `expect_from` or `outputs`"));
         }
+        Error::all(case.outputs.iter().filter_map(|name| driver.graph().find(name).err()))?;
         let mut request =
             case.inputs.iter().fold(bare, |request, (name, value)| request.input(name, value.clone()));
         for (name, value) in
@@ -100,9 +103,13 @@ impl Test {
             }
             (found, None) => {
                 let tolerance = case.tolerance.unwrap_or(TOLERANCE);
-                Error::all(expected.iter().zip(found?).filter_map(|((name, expected), (found, form))| {
-                    let differences =
-                        compare::differences(&found, expected, form != JsonValue::Scalar, tolerance);
+                Error::all(expected.iter().zip(found?).filter_map(|((name, expected), (found, form, ty))| {
+                    let differences = compare::differences(
+                        &found,
+                        expected,
+                        form != JsonValue::Scalar,
+                        compare::Tolerance(tolerance, &ty),
+                    );
                     let error = failed(format!("`{name}` is not as expected"));
                     (!differences.is_empty()).then(|| differences.into_iter().fold(error, Error::cause))
                 }))
@@ -125,7 +132,9 @@ impl Test {
         let nodes = match node {
             Some(node) => vec![node.to_owned()],
             None => {
-                let source = local::open(local::path_of(&path)?, &path, &bare.read_options()?)?;
+                let source = driver
+                    .world(bare)
+                    .scan_as(&caller(), &Place { url: path.clone(), options: bare.read_options.clone() })?;
                 let node = |name: &String| {
                     if graph.find(name).is_ok() { name.clone() } else { column_key(name).into_owned() }
                 };
@@ -138,14 +147,18 @@ impl Test {
                 _ => bare.clone().from(&path),
             };
             request.skip_checks = true;
-            let (rows, _) = as_json(driver, request, &[&name])?.remove(0);
+            let (rows, ..) = as_json(driver, request, &[&name])?.remove(0);
             Ok((name, rows))
         };
         nodes.into_iter().map(read).collect()
     }
 }
 
-fn as_json(driver: &Driver, request: Request, outputs: &[&String]) -> Result<Vec<(Json, JsonValue)>> {
+fn as_json(
+    driver: &Driver,
+    request: Request,
+    outputs: &[&String],
+) -> Result<Vec<(Json, JsonValue, DataType)>> {
     let sinks: Vec<_> = outputs.iter().map(|_| Arc::new(Collect::default())).collect();
     let request = outputs
         .iter()
@@ -154,5 +167,15 @@ fn as_json(driver: &Driver, request: Request, outputs: &[&String]) -> Result<Vec
     let checked = driver.check(&request)?;
     driver.execute(&request)?;
     let forms = checked.plan().targets.iter().map(JsonValue::of);
-    sinks.iter().zip(forms).map(|(sink, form)| Ok((to_json(sink.take(), form)?, form))).collect()
+    let output = |(sink, form): (&Arc<Collect>, JsonValue)| {
+        let batches = sink.take();
+        let fields = batches[0].schema_ref().fields();
+        let ty = if form == JsonValue::Table {
+            DataType::Struct(fields.clone())
+        } else {
+            fields[0].data_type().clone()
+        };
+        Ok((to_json(batches, form)?, form, ty))
+    };
+    sinks.iter().zip(forms).map(output).collect()
 }

@@ -12,6 +12,7 @@ pub(super) fn describe(functions: &[&Function]) -> Vec<wire::Function> {
         View::Column(ty) => wire::View::Column(parts(ty)),
         View::Batch => wire::View::Batch,
         View::Table => wire::View::Table,
+        View::Relation => wire::View::Relation,
         View::Folded(accumulator) => {
             let number = accumulators.iter().position(|id| *id == accumulator.id).unwrap_or_else(|| {
                 accumulators.push(accumulator.id);
@@ -37,6 +38,7 @@ pub(super) fn describe(functions: &[&Function]) -> Vec<wire::Function> {
                 Returns::Column(ty) => wire::Returns::Column(parts(ty)),
                 Returns::Table => wire::Returns::Table(columns.collect()),
                 Returns::Deferred => wire::Returns::Deferred(columns.collect()),
+                Returns::Saved => wire::Returns::Saved,
             },
             attributes: function.attributes.into(),
         }

@@ -1,5 +1,7 @@
 //! The module's side of `wit/module.wit`.
 
+#[cfg(not(target_feature = "atomics"))]
+mod allocator;
 mod describe;
 mod ipc;
 mod stage;

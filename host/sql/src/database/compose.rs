@@ -1,0 +1,330 @@
+//! Writes a chain of queries as one statement for a database, and runs it.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use adbc_core::{CancelHandle, Connection as _};
+use arrow_array::{ArrayRef, RecordBatch};
+use datafusion::sql::sqlparser::ast::{self, Expr, Ident, Value, VisitMut, VisitorMut};
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
+use indexmap::IndexMap;
+use wadi_engine::{OpenTable, SourceColumn, arrow_error, column_key, plain};
+use wadi_graph::{Error, ErrorKind, Result};
+
+use super::dialect::Dialect;
+use super::{Connection, Database, is_numeric, project};
+use crate::background::{Batches, Emit};
+use crate::query::{Bound, Engine, as_query};
+use crate::syntax::rename::{each_expr, value_name};
+use crate::syntax::{Survey, parse_query, unparsed};
+
+/// SQLite's types are those of its values, so some must be seen.
+const SQLITE_SAMPLE: usize = 1024;
+
+pub(crate) struct Remote {
+    pub database: Arc<Database>,
+    /// What a statement calls it.
+    name: String,
+    text: String,
+    inputs: Vec<(String, OpenTable)>,
+    /// By the names that `text` has after a `$`.
+    values: HashMap<String, ArrayRef>,
+    pub numerics: Vec<usize>,
+}
+
+/// What one execution sends.
+#[derive(Default)]
+struct Statement {
+    /// Each `WITH` by its name, before those that read it.
+    parts: IndexMap<String, String>,
+    uploads: Vec<(String, OpenTable)>,
+    values: HashMap<String, ArrayRef>,
+}
+
+struct Sendable {
+    sql: String,
+    uploads: Vec<(String, OpenTable)>,
+    values: Option<RecordBatch>,
+}
+
+impl Remote {
+    pub fn table(database: Arc<Database>, name: String, table: &str) -> Result<Self> {
+        let text = format!("SELECT * FROM {}", database.table_name(table)?);
+        Ok(Self { database, name, text, inputs: Vec::new(), values: HashMap::new(), numerics: Vec::new() })
+    }
+
+    pub fn query(
+        database: Arc<Database>,
+        name: String,
+        Bound { mut ast, inputs, values }: Bound,
+    ) -> Result<Self> {
+        let own = |value: &str| format!("{name}_{value}");
+        each_expr(&mut ast, |expr| {
+            value_name(expr)
+                .map(own)
+                .into_iter()
+                .for_each(|name| *expr = Expr::value(Value::Placeholder(format!("${name}"))))
+        });
+        let (text, values) = (
+            spell(ast, database.dialect)?,
+            values.into_iter().map(|(name, value)| (own(&name), value)).collect(),
+        );
+        Ok(Self { database, name, text, inputs, values, numerics: Vec::new() })
+    }
+
+    /// Adds all that it reads. Recursion is bounded by the weight at which a query's rows are kept.
+    fn gather(&self, statement: &mut Statement) {
+        let dialect = self.database.dialect;
+        statement.values.extend(self.values.clone());
+        for (name, input) in &self.inputs {
+            let names = input.source.columns().iter().map(|column| column.name.as_str());
+            let text = match as_query(input).map(|query| &query.engine) {
+                Some(Engine::Database(inner)) if Arc::ptr_eq(&inner.database, &self.database) => {
+                    if !statement.parts.contains_key(&inner.name) {
+                        inner.gather(statement);
+                        statement.parts.insert(inner.name.clone(), inner.text.clone());
+                    }
+                    by_position(dialect, names, &inner.name, &mut statement.parts)
+                }
+                _ => {
+                    let earlier =
+                        statement.uploads.iter().find(|(_, other)| Arc::ptr_eq(&other.source, &input.source));
+                    let uploaded = earlier.map(|(name, _)| name.clone()).unwrap_or_else(|| {
+                        statement.uploads.push((format!("{name}_rows"), input.clone()));
+                        format!("{name}_rows")
+                    });
+                    let columns = names
+                        .map(column_key)
+                        .map(|key| format!("{} AS {}", dialect.quote(&key), dialect.folded(&key)));
+                    format!(
+                        "SELECT {} FROM {}",
+                        columns.collect::<Vec<_>>().join(", "),
+                        dialect.quote(&uploaded)
+                    )
+                }
+            };
+            statement.parts.insert(name.clone(), text);
+        }
+    }
+
+    /// With `select`, that is the last query, and this one is among the `WITH`s.
+    fn statement(
+        &self,
+        select: Option<&dyn Fn(&mut IndexMap<String, String>) -> String>,
+    ) -> Result<Sendable> {
+        let (mut statement, dialect) = (Statement::default(), self.database.dialect);
+        self.gather(&mut statement);
+        let last = select.map_or(self.text.clone(), |select| {
+            statement.parts.insert(self.name.clone(), self.text.clone());
+            select(&mut statement.parts)
+        });
+        let parts: Vec<_> =
+            statement.parts.iter().map(|(name, text)| format!("{name} AS ({text})")).collect();
+        // The last query's own `WITH` joins the others, since putting it inside one would lose its order.
+        let own =
+            ["WITH RECURSIVE ", "WITH "].into_iter().find_map(|with| Some((with, last.strip_prefix(with)?)));
+        let sql = match own {
+            _ if parts.is_empty() => last.clone(),
+            Some((with, rest)) => format!("{with}{},\n{rest}", parts.join(",\n")),
+            None => format!("WITH {}\n{last}", parts.join(",\n")),
+        };
+
+        let (mut bound, mut text) = (Vec::new(), String::new());
+        for token in tokens(&sql, dialect)? {
+            text += &match &token {
+                Token::Placeholder(name) if let Some(value) = statement.values.get(&name[1..]) => {
+                    bound.push((bound.len().to_string(), plain(value)?));
+                    dialect.placeholder(bound.len())
+                }
+                other => other.to_string(),
+            };
+        }
+        let values = (!bound.is_empty())
+            .then(|| RecordBatch::try_from_iter(bound))
+            .transpose()
+            .map_err(arrow_error)?;
+        Ok(Sendable { sql: text, uploads: statement.uploads, values })
+    }
+
+    /// Asks the database what its columns are.
+    pub fn describe(&mut self) -> Result<Vec<SourceColumn>> {
+        let is_sqlite = self.database.is_sqlite();
+        let limit = if is_sqlite { SQLITE_SAMPLE } else { 0 };
+        let sendable = self.statement(Some(&|_| format!("SELECT * FROM {} LIMIT {limit}", self.name)))?;
+        let mut sample = None;
+        let schema = sendable.connect(&self.database, is_sqlite)?.select(
+            &sendable.sql,
+            sendable.values.clone(),
+            |batch| {
+                sample = Some(batch);
+                Ok(false)
+            },
+        )?;
+        self.numerics =
+            (0..schema.fields().len()).filter(|&position| is_numeric(schema.field(position))).collect();
+        let mut columns = SourceColumn::of(schema.fields());
+        for (position, column) in columns.iter_mut().enumerate() {
+            let is_unseen = sample
+                .as_ref()
+                .is_none_or(|rows| rows.column(position).logical_null_count() == rows.num_rows());
+            // SQLite keeps dates as text, so its text is read as nodes declare.
+            column.data_type.take_if(|ty| {
+                self.numerics.contains(&position) || (is_sqlite && (ty.is_string() || is_unseen))
+            });
+        }
+        Ok(columns)
+    }
+
+    /// The database checks the statement, with no rows sent.
+    pub fn explain(&self) -> Result<String> {
+        let sendable = self.statement(Some(&|_| format!("SELECT * FROM {} LIMIT 0", self.name)))?;
+        sendable
+            .connect(&self.database, false)?
+            .select(&sendable.sql, sendable.values.clone(), |_| Ok(false))?;
+        Ok(format!("on `{}`:\n{}", self.database.name, self.statement(None)?.sql))
+    }
+
+    pub fn run(
+        &self,
+        columns: &[SourceColumn],
+        mut positions: Vec<usize>,
+        is_ordered: bool,
+    ) -> Result<Batches> {
+        let dialect = self.database.dialect;
+        let sendable = if is_ordered || positions.len() == columns.len() {
+            self.statement(None)?
+        } else {
+            let names = || columns.iter().map(|column| column.name.as_str());
+            let keys = positions.iter().map(|&position| dialect.folded(&column_key(&columns[position].name)));
+            let keys = keys.chain(positions.is_empty().then(|| "1".into())).collect::<Vec<_>>().join(", ");
+            positions = (0..positions.len()).collect();
+            self.statement(Some(&|parts| {
+                format!("SELECT {keys} FROM ({}) AS rows_", by_position(dialect, names(), &self.name, parts))
+            }))?
+        };
+        let (database, cancel) = (self.database.clone(), Arc::new(Mutex::new(None::<Box<dyn CancelHandle>>)));
+        let own_cancel = cancel.clone();
+        let run = move |emit: Emit<'_>| {
+            let mut connection = sendable.connect(&database, true)?;
+            *own_cancel.lock().unwrap_or_else(PoisonError::into_inner) =
+                Some(connection.inner.get_cancel_handle());
+            connection
+                .select(&sendable.sql, sendable.values, |batch| project(&batch, &positions).map(emit))
+                .map(drop)
+        };
+        let stop = move || {
+            _ = cancel.lock().unwrap_or_else(PoisonError::into_inner).take().map(|handle| handle.try_cancel())
+        };
+        Batches::start(&self.database.monitor, run, stop)
+    }
+}
+
+impl Sendable {
+    fn connect(&self, database: &Arc<Database>, with_rows: bool) -> Result<Connection> {
+        let mut connection = Connection::new(database)?;
+        self.uploads
+            .iter()
+            .try_for_each(|(name, table)| connection.upload(name, table, with_rows, true))
+            .map(|()| connection)
+    }
+}
+
+/// Selects all of a query, with its columns under their keys. The database may have other names for them.
+fn by_position<'a>(
+    dialect: Dialect,
+    names: impl Iterator<Item = &'a str>,
+    query: &str,
+    parts: &mut IndexMap<String, String>,
+) -> String {
+    if dialect == Dialect::BigQuery {
+        return format!("SELECT * FROM {query}");
+    }
+    let keys: Vec<_> = names.map(|name| dialect.folded(&column_key(name))).collect();
+    parts
+        .entry(format!("{query}_keyed ({})", keys.join(", ")))
+        .or_insert_with(|| format!("SELECT * FROM {query}"));
+    format!("SELECT * FROM {query}_keyed")
+}
+
+/// Joined, they are the text again.
+fn tokens(sql: &str, dialect: Dialect) -> Result<Vec<Token>> {
+    Tokenizer::new(dialect.syntax(), sql)
+        .with_unescape(false)
+        .tokenize()
+        .map_err(|error| unparsed(error.into()))
+}
+
+/// A query's text, which is known to mean to the database what the query meant here.
+fn spell(mut ast: ast::Query, dialect: Dialect) -> Result<String> {
+    struct Respell(Dialect, bool);
+
+    impl VisitorMut for Respell {
+        type Break = Infallible;
+
+        fn pre_visit_value(&mut self, value: &mut ast::ValueWithSpan) -> ControlFlow<Infallible> {
+            match &mut value.value {
+                Value::SingleQuotedString(text) => *text = self.0.escape(text),
+                Value::Number(..) | Value::Boolean(_) | Value::Null | Value::Placeholder(_) => {}
+                _ => self.1 = false,
+            }
+            ControlFlow::Continue(())
+        }
+
+        fn pre_visit_ident(&mut self, ident: &mut Ident) -> ControlFlow<Infallible> {
+            let is_odd = |c: char| {
+                if ident.quote_style.is_some() {
+                    "\"`\\\0".contains(c)
+                } else {
+                    !c.is_alphanumeric() && c != '_'
+                }
+            };
+            self.1 &= !ident.value.contains(is_odd);
+            ident.quote_style = ident.quote_style.and(self.0.quote("").chars().next());
+            ControlFlow::Continue(())
+        }
+
+        /// Nulls count as greatest on every engine.
+        fn pre_visit_order_by_expr(&mut self, key: &mut ast::OrderByExpr) -> ControlFlow<Infallible> {
+            let is_descending = key.options.to_string().contains("DESC");
+            key.options.nulls_first.get_or_insert(is_descending);
+            ControlFlow::Continue(())
+        }
+
+        fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+            // `- -1` would be printed as the start of a comment.
+            if let Expr::UnaryOp { expr: inner, .. } = expr
+                && matches!(**inner, Expr::UnaryOp { .. })
+            {
+                **inner = Expr::Nested(inner.clone());
+            }
+            ControlFlow::Continue(())
+        }
+    }
+
+    let (before, mut respell) = (Survey::of(&ast)?, Respell(dialect, true));
+    _ = ast.visit(&mut respell);
+    let text = ast.to_string();
+    // What is sent is checked again, so that no quirk of printing can add a table or a call.
+    let is_comment = |token: &Token| {
+        matches!(
+            token,
+            Token::Whitespace(Whitespace::SingleLineComment { .. } | Whitespace::MultiLineComment(_))
+        )
+    };
+    let after = Survey::of(&parse_query(&text, dialect.syntax())?)?;
+    let adds_call = after.functions.difference(&before.functions).next().is_some();
+    if !respell.1
+        || after.tables != before.tables
+        || adds_call
+        || tokens(&text, dialect)?.iter().any(is_comment)
+    {
+        return Err(Error::new(
+            ErrorKind::Denied,
+            "its SQL has a string, a name or a type that a database might read another way",
+        )
+        .hint("use plain 'strings', and names with no quote marks or backslashes in them"));
+    }
+    Ok(text)
+}

@@ -1,0 +1,211 @@
+//! Google Cloud Storage, Azure Blob Storage, S3 and HTTP, through object_store.
+
+mod aws;
+mod client;
+mod object;
+mod task;
+mod upload;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use client::Client;
+use futures::TryStreamExt;
+use object_store::path::Path as Key;
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use task::Task;
+use wadi_data::{Blob, BlobReader, io_error};
+use wadi_engine::Monitor;
+use wadi_graph::{Error, ErrorKind, Result};
+
+use crate::local::LocalFile;
+use crate::volume::{Draft, DraftWriter, Entry, Volume};
+use crate::{Location, Settings};
+
+/// S3 copies nothing larger by itself.
+const LARGEST_COPY: u64 = 5_000_000_000;
+
+#[derive(Default)]
+pub(crate) struct Buckets(Mutex<HashMap<String, Arc<Client>>>);
+
+impl Buckets {
+    pub fn volume(
+        &self,
+        location: &Location,
+        settings: &BTreeMap<String, Settings>,
+        monitor: &Monitor,
+    ) -> Result<(Arc<dyn Volume>, String)> {
+        let Location::Remote { bucket, key, query } = location else {
+            unreachable!("only a bucket is asked for")
+        };
+        let scheme = &bucket[..bucket.find("://").unwrap_or(0) + 3];
+        let own = [scheme, bucket]
+            .into_iter()
+            .filter_map(|name| settings.get(name))
+            .flat_map(Clone::clone)
+            .collect();
+        let unusable = |error: Error| error.context(format!("cannot use {bucket}"));
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let client = match (query, kept.get(bucket)) {
+            (Some(query), _) => {
+                Arc::new(Client::new(&format!("{bucket}/?{query}"), &own, monitor).map_err(unusable)?)
+            }
+            (None, Some(client)) => client.clone(),
+            (None, None) => kept
+                .entry(bucket.clone())
+                .or_insert(Arc::new(Client::new(bucket, &own, monitor).map_err(unusable)?))
+                .clone(),
+        };
+        Ok((Arc::new(Bucket { url: bucket.clone(), client, monitor: monitor.clone() }), key.clone()))
+    }
+}
+
+/// One run's use of a client.
+#[derive(Clone)]
+struct Bucket {
+    url: String,
+    client: Arc<Client>,
+    monitor: Monitor,
+}
+
+fn key_of(key: &str) -> Result<Key> {
+    Key::parse(key).map_err(Error::wrap(ErrorKind::Request, "it is not a valid key"))
+}
+
+/// A listing and a reply quote the same tag differently.
+fn entry(meta: ObjectMeta) -> Entry {
+    let tag = meta.e_tag.map(|tag| tag.trim_start_matches("W/").trim_matches('"').to_owned());
+    Entry {
+        key: meta.location.into(),
+        size: meta.size,
+        version: tag.unwrap_or_else(|| meta.last_modified.timestamp().to_string()),
+    }
+}
+
+/// The version of a file that an HTTP server gives only whole.
+const UNRANGED: &str = "";
+
+impl Bucket {
+    fn is_http(&self) -> bool {
+        self.url.starts_with("http")
+    }
+
+    fn try_ask<T: Send + 'static, F>(
+        &self,
+        key: &str,
+        request: impl FnOnce(Arc<dyn ObjectStore>, Key) -> F,
+    ) -> Result<object_store::Result<T>>
+    where
+        F: Future<Output = object_store::Result<T>> + Send + 'static,
+    {
+        Task::start(request(self.client.store.clone(), key_of(key)?)).finish(&self.monitor)
+    }
+
+    fn ask<T: Send + 'static, F>(
+        &self,
+        key: &str,
+        request: impl FnOnce(Arc<dyn ObjectStore>, Key) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = object_store::Result<T>> + Send + 'static,
+    {
+        self.try_ask(key, request)?.map_err(|error| self.client.explain(error))
+    }
+
+    fn download(&self, key: &str, name: &str) -> Result<Arc<dyn Blob>> {
+        let mut file = tempfile::tempfile().map_err(io_error)?;
+        let copied = self.ask(key, async move |store, key| {
+            let mut pieces = store.get(&key).await?.into_stream();
+            while let Some(piece) = pieces.try_next().await? {
+                if let Err(error) = file.write_all(&piece) {
+                    return Ok(Err(error));
+                }
+            }
+            Ok(Ok(file))
+        });
+        Ok(LocalFile::new(copied?.map_err(io_error)?, name)?)
+    }
+
+    fn put(&self, bytes: &mut dyn io::Read, key: &str) -> Result<()> {
+        let draft = self.create(key)?;
+        io::copy(bytes, &mut DraftWriter(draft.clone())).map_err(io_error)?;
+        draft.prepare().and_then(|()| draft.commit())
+    }
+}
+
+impl Volume for Bucket {
+    fn find(&self, key: &str) -> Result<Option<Entry>> {
+        // A signed URL allows GET alone, and asking for one byte shows whether ranges are served.
+        let options = if self.is_http() {
+            GetOptions::new().with_range(Some(0..1u64))
+        } else {
+            GetOptions::new().with_head(true)
+        };
+        match self.try_ask(key, async move |store, key| Ok(store.get_opts(&key, options).await?.meta))? {
+            // Azure's folders can be objects of no size.
+            Ok(meta) => Ok(Some(entry(meta)).filter(|entry| {
+                entry.size > 0 || self.list(key, 1).map_or(true, |inside| inside.is_empty())
+            })),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(object_store::Error::NotSupported { .. }) if self.is_http() => {
+                Ok(Some(Entry { key: key.to_owned(), size: 0, version: UNRANGED.into() }))
+            }
+            Err(error) => Err(self.client.explain(error)),
+        }
+    }
+
+    fn list(&self, folder: &str, depth: usize) -> Result<Vec<Entry>> {
+        if self.is_http() {
+            return Ok(Vec::new());
+        }
+        let listed = self.ask(folder, async move |store, folder| match depth {
+            1 => Ok(store.list_with_delimiter(Some(&folder)).await?.objects),
+            _ => store.list(Some(&folder)).try_collect().await,
+        });
+        Ok(listed?.into_iter().map(entry).collect())
+    }
+
+    fn open(&self, entry: &Entry, name: &str) -> Result<Arc<dyn Blob>> {
+        if entry.version == UNRANGED {
+            return self.download(&entry.key, name);
+        }
+        Ok(Arc::new(object::Object::new(self.clone(), key_of(&entry.key)?, entry.clone(), name)))
+    }
+
+    fn create(&self, key: &str) -> Result<Arc<dyn Draft>> {
+        let parts = self.ask(key, async move |store, key| store.put_multipart(&key).await)?;
+        Ok(Arc::new(upload::Upload::new(self.clone(), parts)))
+    }
+
+    fn scratch(&self, _: &str) -> Result<tempfile::TempDir> {
+        tempfile::Builder::new().prefix("wadi-").tempdir().map_err(io_error)
+    }
+
+    fn adopt(&self, file: &std::path::Path, key: &str) -> Result<()> {
+        self.put(&mut std::fs::File::open(file).map_err(io_error)?, key)
+    }
+
+    fn rename(&self, from: &Entry, to: &str) -> Result<()> {
+        if from.size > LARGEST_COPY {
+            self.put(&mut BlobReader::new(&self.open(from, &from.key)?), to)?;
+        } else {
+            let to = key_of(to)?;
+            self.ask(&from.key, async move |store, from| store.copy(&from, &to).await)?;
+        }
+        self.remove(&from.key)
+    }
+
+    /// Goes on after a cancellation, which is when there is most to clear away.
+    fn remove(&self, key: &str) -> Result<()> {
+        let uncancelled = Self { monitor: Monitor::default(), ..self.clone() };
+        uncancelled.ask(key, async move |store, key| match store.delete(&key).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(()),
+            outcome => outcome,
+        })
+    }
+
+    fn describe(&self, key: &str) -> String {
+        format!("{}/{key}", self.url)
+    }
+}

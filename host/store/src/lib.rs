@@ -1,0 +1,153 @@
+//! Where tables are read from and written to: local files, object stores and the standard streams.
+//!
+//! All of it is synchronous. `cloud` keeps its async runtime to itself.
+
+#[cfg(feature = "cloud")]
+mod cloud;
+mod dataset;
+mod journal;
+mod local;
+mod location;
+mod save;
+mod secrets;
+mod spool;
+mod volume;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use local::Replacement;
+pub use location::{Location, redacted};
+pub use save::tally;
+pub use secrets::{Secrets, Settings};
+pub use spool::{SpillFile, spool};
+use volume::Volume;
+use wadi_data::write::writable;
+use wadi_data::{Blob, FileKind, Format, ReadOptions, WriteOptions};
+use wadi_engine::{Monitor, Place, Saver, Source, Value};
+use wadi_graph::{Error, ErrorKind, Result};
+
+/// Keeps each bucket's client, and so its connections and tokens, from run to run.
+#[derive(Default)]
+pub struct Storage {
+    /// By `scheme://bucket`, or by `scheme://` for all of that cloud's.
+    pub settings: BTreeMap<String, Settings>,
+    #[cfg(feature = "cloud")]
+    buckets: cloud::Buckets,
+}
+
+/// On whose behalf storage is used.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    /// Where relative paths start.
+    pub root: &'a Path,
+    /// The grants of a module. Links and listings are held to them too.
+    pub within: Option<&'a [Location]>,
+    pub monitor: &'a Monitor,
+}
+
+impl Storage {
+    /// One file, or as one table all that a folder has or a glob matches.
+    pub fn scan(&self, place: &Place, access: Access<'_>) -> Result<Arc<dyn Source>> {
+        let (location, mut options) =
+            (Location::parse(&place.url, access.root)?, ReadOptions::of(&place.options)?);
+        if let Location::Standard = location {
+            options.kind.get_or_insert(Format::Csv.into());
+            return wadi_data::open(local::stdin()?, &options);
+        }
+        let (volume, key) = self.volume(&location, access)?;
+        dataset::open(volume, &key, &redacted(&place.url), options)
+    }
+
+    pub fn value(&self, place: &Place, access: Access<'_>) -> Result<Value> {
+        let (location, name) = (Location::parse(&place.url, access.root)?, redacted(&place.url));
+        let blob: Arc<dyn Blob> = match location {
+            Location::Standard => local::stdin()?,
+            _ => {
+                let (volume, key) = self.volume(&location, access)?;
+                let found =
+                    volume.find(&key).and_then(|entry| entry.ok_or_else(|| volume::missing(&*volume, &key)));
+                found
+                    .and_then(|entry| volume.open(&entry, &name))
+                    .map_err(|error| error.context(format!("cannot read {name}")))?
+            }
+        };
+        wadi_data::read_value(&blob, &ReadOptions::of(&place.options)?)
+    }
+
+    /// How a place would be written, if it can be. Touches nothing.
+    pub fn vet(place: &Place) -> Result<(FileKind, WriteOptions)> {
+        let vet = || {
+            let (location, mut options) =
+                (Location::parse(&place.url, Path::new(""))?, WriteOptions::of(&place.options)?);
+            let (name, is_partitioned) = (redacted(&place.url), !options.partition_by.is_empty());
+            match location {
+                Location::Standard if is_partitioned => return Err(refused("a stream has no partitions")),
+                Location::Standard => _ = options.kind.get_or_insert(Format::Csv.into()),
+                Location::Remote { bucket, .. } if bucket.starts_with("http") => {
+                    return Err(refused("HTTP is only read"));
+                }
+                _ if is_partitioned && Path::new(&name).extension().is_none() => {
+                    _ = options.kind.get_or_insert(Format::Parquet.into())
+                }
+                _ if !is_partitioned && name.ends_with('/') => {
+                    return Err(
+                        refused("it is a folder").hint("name a file, or give the option `partition_by`")
+                    );
+                }
+                _ => {}
+            }
+            Ok((writable(name.trim_end_matches('/'), &options)?, options))
+        };
+        vet().map_err(save::unwritable(&redacted(&place.url)))
+    }
+
+    /// `is_value` says that the table is one scalar.
+    pub fn saver(&self, place: &Place, is_value: bool, access: Access<'_>) -> Result<Box<dyn Saver>> {
+        let ((kind, options), name) = (Self::vet(place)?, redacted(&place.url));
+        let create = || -> Result<Box<dyn Saver>> {
+            let location = Location::parse(&place.url, access.root)?;
+            if let Location::Standard = location {
+                return Ok(Box::new(save::FileSaver::new(
+                    "stdout",
+                    local::stdout(),
+                    kind,
+                    &options,
+                    is_value,
+                )));
+            }
+            let (volume, key) = self.volume(&location, access)?;
+            if options.partition_by.is_empty() {
+                return Ok(Box::new(save::FileSaver::new(
+                    &name,
+                    volume.create(&key)?,
+                    kind,
+                    &options,
+                    is_value,
+                )));
+            }
+            Ok(Box::new(save::Partitions::new(&name, volume, &key, kind, options)?))
+        };
+        create().map_err(save::unwritable(&name))
+    }
+
+    fn volume(&self, location: &Location, access: Access<'_>) -> Result<(Arc<dyn Volume>, String)> {
+        match location {
+            Location::Local(path) => {
+                let key = path.to_str().ok_or_else(|| refused("its path is not UTF-8"))?.to_owned();
+                Ok((Arc::new(local::Disk { within: access.within.map(<[_]>::to_vec) }), key))
+            }
+            #[cfg(feature = "cloud")]
+            Location::Remote { .. } => self.buckets.volume(location, &self.settings, access.monitor),
+            #[cfg(not(feature = "cloud"))]
+            Location::Remote { .. } => Err(refused("this wadi was built without the feature `cloud`")
+                .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`")),
+            Location::Standard | Location::Table { .. } => Err(refused("it is not a file")),
+        }
+    }
+}
+
+fn refused(message: &str) -> Error {
+    Error::new(ErrorKind::Request, message)
+}

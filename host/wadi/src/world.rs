@@ -1,0 +1,133 @@
+//! Gives a run its files, buckets and databases, inside each slot's grants.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use wadi_engine::{Functions, Monitor, OpenTable, Place, Query, Saver, Source, Spool, Usage, Value, World};
+use wadi_graph::{Error, ErrorKind, Result};
+use wadi_store::{Access, Location, Storage, redacted};
+
+use crate::grants::{Grants, Permit, Right};
+use crate::sql::{Mode, Session, Setup};
+
+/// What a driver's runs share.
+#[derive(Default)]
+pub(crate) struct Outside {
+    pub grants: Grants,
+    pub storage: Storage,
+    pub sql: Setup,
+}
+
+pub(crate) struct RunWorld<'a> {
+    outside: &'a Outside,
+    monitor: &'a Monitor,
+    sql: Session,
+    destinations: Mutex<Vec<Location>>,
+}
+
+/// A caller's own URLs need no grant, and start at the working folder.
+pub(crate) fn caller() -> Permit<'static> {
+    Permit { root: Path::new(""), within: None }
+}
+
+impl<'a> RunWorld<'a> {
+    pub fn new(outside: &'a Outside, threads: usize, monitor: &'a Monitor) -> Self {
+        let sql = Session::new(outside.sql.clone(), threads, monitor.clone());
+        Self { outside, monitor, sql, destinations: Mutex::default() }
+    }
+
+    fn access<'p>(&'p self, permit: &'p Permit<'_>) -> Access<'p> {
+        Access { root: permit.root, within: permit.within.as_deref(), monitor: self.monitor }
+    }
+
+    pub fn scan_as(&self, permit: &Permit<'_>, place: &Place) -> Result<Arc<dyn Source>> {
+        match Location::parse(&place.url, permit.root)? {
+            Location::Table { connection, name } => self.sql.table(&connection, &name),
+            _ => self.outside.storage.scan(place, self.access(permit)),
+        }
+    }
+
+    pub fn value_as(&self, permit: &Permit<'_>, place: &Place) -> Result<Value> {
+        self.outside.storage.value(place, self.access(permit))
+    }
+
+    pub fn vet_as(&self, permit: &Permit<'_>, place: &Place) -> Result<()> {
+        let location = Location::parse(&place.url, permit.root)?;
+        match &location {
+            Location::Table { connection, .. } => {
+                _ = self.sql.vet(connection).and(Mode::of(&place.options))?
+            }
+            _ => _ = Storage::vet(place)?,
+        }
+        let mut destinations = self.destinations.lock().unwrap_or_else(PoisonError::into_inner);
+        if destinations.iter().any(|other| other.covers(&location) || location.covers(other)) {
+            let message = format!("two outputs would both be written to {}", redacted(&place.url));
+            return Err(Error::new(ErrorKind::Request, message));
+        }
+        destinations.push(location);
+        Ok(())
+    }
+
+    pub fn saver_as(&self, permit: &Permit<'_>, place: &Place, is_value: bool) -> Result<Box<dyn Saver>> {
+        match Location::parse(&place.url, permit.root)? {
+            Location::Table { connection, name } => {
+                self.sql.saver(&connection, &name, Mode::of(&place.options)?)
+            }
+            _ => self.outside.storage.saver(place, is_value, self.access(permit)),
+        }
+    }
+}
+
+impl World for RunWorld<'_> {
+    fn scan(&self, slot: Option<&str>, place: &Place) -> Result<Arc<dyn Source>> {
+        self.scan_as(&self.outside.grants.permit(slot, Right::Read, &place.url)?, place)
+    }
+
+    fn value(&self, slot: Option<&str>, place: &Place) -> Result<Value> {
+        self.value_as(&self.outside.grants.permit(slot, Right::Read, &place.url)?, place)
+    }
+
+    fn query(&self, slot: Option<&str>, query: Query, functions: &Functions) -> Result<Arc<dyn Source>> {
+        let may_read = |connection: &str, table: &str| {
+            self.outside.grants.permit(slot, Right::Read, &format!("db://{connection}/{table}")).map(drop)
+        };
+        self.sql.query(query, functions, &may_read)
+    }
+
+    fn filter(
+        &self,
+        table: OpenTable,
+        predicates: &[String],
+        functions: &Functions,
+    ) -> Result<Arc<dyn Source>> {
+        self.sql.filter(table, predicates, functions)
+    }
+
+    fn for_use(&self, source: Arc<dyn Source>, usage: Usage) -> Arc<dyn Source> {
+        crate::sql::for_use(source, usage)
+    }
+
+    fn vet(&self, slot: Option<&str>, place: &Place) -> Result<()> {
+        self.vet_as(&self.outside.grants.permit(slot, Right::Write, &place.url)?, place)
+    }
+
+    fn saver(&self, slot: Option<&str>, place: &Place, is_value: bool) -> Result<Box<dyn Saver>> {
+        self.saver_as(&self.outside.grants.permit(slot, Right::Write, &place.url)?, place, is_value)
+    }
+
+    fn spool(&self, name: &str) -> Result<Box<dyn Spool>> {
+        wadi_store::spool(name)
+    }
+
+    fn wait(&self, delay: Duration, monitor: &Monitor) -> Result<()> {
+        /// How soon a cancelled run stops waiting.
+        const NAP: Duration = Duration::from_millis(20);
+        let started = Instant::now();
+        while let Some(left) = delay.checked_sub(started.elapsed()) {
+            monitor.proceed()?;
+            std::thread::sleep(left.min(NAP));
+        }
+        Ok(())
+    }
+}

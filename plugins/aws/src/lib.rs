@@ -1,0 +1,3 @@
+//! Amazon S3, and stores that speak its protocol.
+
+wadi_plugin_storage::storage_nodes!(|bucket| format!("s3://{bucket}"));
