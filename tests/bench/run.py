@@ -7,6 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import etl
 import features
 import keyed
 import six_rows
@@ -16,6 +17,7 @@ from measure import Setup
 WORKLOADS = {
     "features": features.features,
     "online": features.online,
+    "etl": etl.etl,
     "keyed": keyed.keyed,
     "wide": wide.wide,
     "start": six_rows.start,
