@@ -1,6 +1,7 @@
 """Runs Wadi and its peers on the same work, checks that they agree, and prints the ratios."""
 
 import argparse
+import gc
 import os
 import platform
 import tempfile
@@ -42,6 +43,8 @@ def main() -> None:
         setup = Setup(binaries / "wadi", binaries / "examples/time-library", Path(scratch))
         for name in arguments.workloads or WORKLOADS:
             WORKLOADS[name](setup)
+            # The peers need most of the memory, so none is left to an earlier workload.
+            gc.collect()
 
 
 if __name__ == "__main__":
