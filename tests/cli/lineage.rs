@@ -211,16 +211,17 @@ fn diff_compares_two_versions_of_a_module_with_no_project() {
         &["retyped    units", "added      more", "no consumer breaks"],
     );
     let broken = wadi(&project, "diff v1.wasm v3.wasm --format json");
+    assert_eq!(broken.code, 1);
+    // Nodes that share a line of source come in the linker's order.
+    let mut breaks = serde_json::from_str::<Value>(&broken.stdout).unwrap()["breaks"].take();
+    breaks.as_array_mut().unwrap().sort_by_key(Value::to_string);
     assert_eq!(
-        (broken.code, &serde_json::from_str::<Value>(&broken.stdout).unwrap()["breaks"]),
-        (
-            1,
-            &json!([
-                "`total` is gone",
-                "`units` was i32, and is now f64",
-                "the input `n` was read as i32, and is now read as i16",
-                "`clip` now takes `top` as f64",
-            ])
-        )
+        breaks,
+        json!([
+            "`clip` now takes `top` as f64",
+            "`total` is gone",
+            "`units` was i32, and is now f64",
+            "the input `n` was read as i32, and is now read as i16",
+        ])
     );
 }

@@ -106,7 +106,7 @@ fn each_position(bytes: &[u8], wanted: u8, stop: u8, mut visit: impl FnMut(usize
         .zip(rest)
         .filter(|(_, byte)| **byte == wanted)
         .for_each(|(position, _)| visit(position));
-    !rest.iter().any(|byte| *byte == stop)
+    !rest.contains(&stop)
 }
 
 /// Where a field lies in its block. `""` has a value; nothing at all is `None`.

@@ -34,11 +34,13 @@ pub(crate) struct Remote {
     pub numerics: Vec<usize>,
 }
 
+/// Each `WITH` by its name, before those that read it.
+type Parts = IndexMap<String, String>;
+
 /// What one execution sends.
 #[derive(Default)]
 struct Statement {
-    /// Each `WITH` by its name, before those that read it.
-    parts: IndexMap<String, String>,
+    parts: Parts,
     uploads: Vec<(String, OpenTable)>,
     values: HashMap<String, ArrayRef>,
 }
@@ -110,10 +112,7 @@ impl Remote {
     }
 
     /// With `select`, that is the last query, and this one is among the `WITH`s.
-    fn statement(
-        &self,
-        select: Option<&dyn Fn(&mut IndexMap<String, String>) -> String>,
-    ) -> Result<Sendable> {
+    fn statement(&self, select: Option<&dyn Fn(&mut Parts) -> String>) -> Result<Sendable> {
         let (mut statement, dialect) = (Statement::default(), self.database.dialect);
         self.gather(&mut statement);
         let last = select.map_or(self.text.clone(), |select| {
@@ -236,7 +235,7 @@ fn by_position<'a>(
     dialect: Dialect,
     names: impl Iterator<Item = &'a str>,
     query: &str,
-    parts: &mut IndexMap<String, String>,
+    parts: &mut Parts,
 ) -> String {
     if dialect == Dialect::BigQuery {
         return format!("SELECT * FROM {query}");

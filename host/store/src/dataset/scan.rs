@@ -136,20 +136,13 @@ impl FilesScanner {
         let wanted = self.wanted.clone();
         let decode = move || {
             let mut tables = vec![new_empty_array(&DataType::Struct(wanted.fields.clone()))];
-            let mut add = |(file, order, decode): (
-                usize,
-                Vec<usize>,
-                Box<dyn FnOnce() -> Result<Vec<ArrayRef>> + Send>,
-            )| {
-                decode()?.iter().try_for_each(|table| {
-                    wanted.conform(file, &order, table.as_struct()).map(|table| tables.push(table))
-                })
-            };
-            parts
-                .into_iter()
-                .try_for_each(&mut add)
-                .map_err(|error| wanted.files.blame(error))
-                .map(|()| tables)
+            for (file, order, decode) in parts {
+                let blame = |error| wanted.files.blame(error);
+                for table in decode().map_err(blame)? {
+                    tables.push(wanted.conform(file, &order, table.as_struct()).map_err(blame)?);
+                }
+            }
+            Ok(tables)
         };
         let is_last = self.current.is_none() && self.ahead.is_empty() && self.unopened.len() == 0;
         Ok(Claim { rows, is_last, fraction, decode: Box::new(decode) })
