@@ -1,10 +1,10 @@
 """Runs Wadi and its peers on the same work, checks that they agree, and prints the ratios."""
 
 import argparse
-import gc
 import os
 import platform
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
@@ -37,14 +37,14 @@ def main() -> None:
 
     peers = ", ".join(f"{name} {version(name)}" for name in ("polars", "duckdb", "apache-hamilton", "pandas"))
     print(f"{os.cpu_count()} cores, {platform.machine()}; {peers}")
-    print("Times are medians. A ratio is the peer's time over Wadi's.")
+    print("Times are medians. A ratio is the peer's time over Wadi's.", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         binaries = arguments.binaries
         setup = Setup(binaries / "wadi", binaries / "examples/time-library", Path(scratch))
-        for name in arguments.workloads or WORKLOADS:
-            WORKLOADS[name](setup)
-            # The peers need most of the memory, so none is left to an earlier workload.
-            gc.collect()
+        # The peers do not give their memory back, so each workload has a process of its own.
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+            for name in arguments.workloads or WORKLOADS:
+                processes.submit(WORKLOADS[name], setup).result()
 
 
 if __name__ == "__main__":
