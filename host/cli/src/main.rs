@@ -2,6 +2,8 @@
 
 mod args;
 mod commands;
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod memcpy;
 mod print;
 mod terminal;
 
