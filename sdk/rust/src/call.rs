@@ -11,6 +11,10 @@ use crate::{Error, Result};
 /// add half again to a loop over single rows.
 pub(crate) const LANES: usize = 16;
 
+/// 1 for each null row of a block.
+type Flags = [u8; LANES];
+const NO_NULLS: Flags = [0; LANES];
+
 pub struct Failure {
     pub(crate) error: Error,
     pub(crate) row: Option<usize>,
@@ -66,39 +70,41 @@ impl<'a> Call<'a> {
                 return Ok(function(P::read(inputs, 0).unwrap_or_else(|| Err(null.into()))?).write(result)?);
             }
         };
-        let plain = P::PLAIN && R::PLAIN_WIDTH > 0;
-        let in_blocks = if plain && !arguments.have_nulls() { rows - rows % LANES } else { 0 };
         result.reset(ty, if R::PLAIN_WIDTH > 0 { rows } else { 0 });
         if R::PLAIN_WIDTH > 0 {
+            let in_blocks = if P::PLAIN { rows - rows % LANES } else { 0 };
+            let has_nulls = arguments.have_nulls();
+            result.nulls.resize(if has_nulls || in_blocks < rows { rows } else { 0 }, 0);
             let (blocks, rest) = result.values.split_at_mut(in_blocks * R::PLAIN_WIDTH);
-            if plain && in_blocks > 0 {
-                run_blocks(inputs, blocks, &function);
+            match (P::PLAIN && in_blocks > 0, has_nulls) {
+                (true, true) => run_blocks::<P, R, true>(inputs, blocks, &mut result.nulls, &function),
+                (true, false) => run_blocks::<P, R, false>(inputs, blocks, &mut [], &function),
+                (false, _) => {}
             }
-            result.nulls.resize(if rest.is_empty() { 0 } else { rows }, 0);
-            if !rest.is_empty()
-                && !run_rows(inputs, in_blocks, rest, &mut result.nulls[in_blocks..], &function)?
-            {
-                result.nulls.clear();
+            if !rest.is_empty() {
+                run_rows(inputs, in_blocks, rest, &mut result.nulls[in_blocks..], &function)?;
             }
-            return Ok(());
+        } else {
+            for row in 0..rows {
+                match P::read(inputs, row) {
+                    Some(values) => values
+                        .and_then(|values| function(values).write(result))
+                        .map_err(|error| Failure::at(row, error))?,
+                    None => result.push_null(),
+                }
+            }
         }
-        for row in 0..rows {
-            match P::read(inputs, row) {
-                Some(values) => values
-                    .and_then(|values| function(values).write(result))
-                    .map_err(|error| Failure::at(row, error))?,
-                None => result.push_null(),
-            }
-        }
+        result.settle_nulls();
         Ok(())
     }
 }
 
 /// A function of its own so that the compiler knows that `result` overlaps no input.
 #[inline(never)]
-fn run_blocks<'a, P: Parameters<'a>, R: Output>(
+fn run_blocks<'a, P: Parameters<'a>, R: Output, const HAS_NULLS: bool>(
     inputs: P::Inputs,
     result: &mut [u8],
+    nulls: &mut [u8],
     function: &impl Fn(P) -> R,
 ) {
     let count = result.len() / (LANES * R::PLAIN_WIDTH);
@@ -106,13 +112,20 @@ fn run_blocks<'a, P: Parameters<'a>, R: Output>(
     for (block, result) in (0..count).zip(result.chunks_exact_mut(LANES * R::PLAIN_WIDTH)) {
         // SAFETY: `block` is below the count that was just checked.
         let blocks = unsafe { P::blocks(inputs, block) };
+        let skipped = if HAS_NULLS { P::skipped(blocks) } else { NO_NULLS };
         for lane in 0..LANES {
-            function(P::lane(blocks, lane)).to_bytes(&mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH]);
+            let result = &mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH];
+            // Where the function cannot fail or log, the compiler turns this branch into a mask.
+            let value = (skipped[lane] == 0).then(|| function(P::lane::<HAS_NULLS>(blocks, lane)));
+            R::to_bytes(value, result);
+        }
+        if HAS_NULLS {
+            nulls.as_chunks_mut().0[block] = skipped;
         }
     }
 }
 
-/// Fills rows of a fixed width in place, from `first` on, and says whether any is null.
+/// Fills rows of a fixed width in place, from `first` on.
 #[inline(never)]
 fn run_rows<'a, P: Parameters<'a>, R: Output>(
     inputs: P::Inputs,
@@ -120,19 +133,13 @@ fn run_rows<'a, P: Parameters<'a>, R: Output>(
     values: &mut [u8],
     nulls: &mut [u8],
     function: &impl Fn(P) -> R,
-) -> Result<bool, Failure> {
-    let mut has_nulls = false;
+) -> Result<(), Failure> {
     for (row, (value, null)) in (first..).zip(values.chunks_exact_mut(R::PLAIN_WIDTH).zip(nulls)) {
-        match P::read(inputs, row) {
-            Some(read) => function(read.map_err(|error| Failure::at(row, error))?).to_bytes(value),
-            None => {
-                // What is there is left from another column.
-                value.fill(0);
-                (*null, has_nulls) = (1, true);
-            }
-        }
+        let read = P::read(inputs, row).transpose().map_err(|error| Failure::at(row, error))?;
+        *null = read.is_none().into();
+        R::to_bytes(read.map(function), value);
     }
-    Ok(has_nulls)
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -140,13 +147,16 @@ pub struct Input<'a> {
     vector: &'a Rc<Vector>,
     values: &'a [u8],
     mask: usize,
+    nulls: &'a [Flags],
+    /// Like `mask`: one block of flags may stand for all.
+    null_mask: usize,
 }
 
 /// Any number of parameters, nested as `(A, (B, ()))`.
 pub trait Parameters<'a>: Sized {
     const PLAIN: bool;
     type Inputs: Copy;
-    /// The bytes of [`LANES`] rows of each parameter.
+    /// The bytes and null flags of [`LANES`] rows of each parameter.
     type Blocks: Copy;
 
     fn inputs(arguments: Arguments<'a>) -> Self::Inputs;
@@ -158,7 +168,9 @@ pub trait Parameters<'a>: Sized {
     ///
     /// `have_blocks` must hold for a count above `block`.
     unsafe fn blocks(inputs: Self::Inputs, block: usize) -> Self::Blocks;
-    fn lane(blocks: Self::Blocks, lane: usize) -> Self;
+    /// The rows in which a parameter that is not an `Option` is null.
+    fn skipped(blocks: Self::Blocks) -> Flags;
+    fn lane<const HAS_NULLS: bool>(blocks: Self::Blocks, lane: usize) -> Self;
 }
 
 impl Parameters<'_> for () {
@@ -183,18 +195,31 @@ impl Parameters<'_> for () {
     unsafe fn blocks((): (), _: usize) {}
 
     #[inline(always)]
-    fn lane((): (), _: usize) {}
+    fn skipped((): ()) -> Flags {
+        NO_NULLS
+    }
+
+    #[inline(always)]
+    fn lane<const HAS_NULLS: bool>((): (), _: usize) {}
 }
 
 impl<'a, First: Parameter<'a>, Rest: Parameters<'a>> Parameters<'a> for (First, Rest) {
     const PLAIN: bool = First::PLAIN_WIDTH > 0 && Rest::PLAIN;
     type Inputs = (Input<'a>, Rest::Inputs);
-    type Blocks = (&'a [u8], Rest::Blocks);
+    type Blocks = (&'a [u8], &'a Flags, Rest::Blocks);
 
     #[inline(always)]
     fn inputs(arguments: Arguments<'a>) -> Self::Inputs {
         let (vector, rest) = arguments.split_first();
-        (Input { vector, values: &vector.values, mask: vector.row_mask() }, Rest::inputs(rest))
+        let (nulls, null_mask): (&[Flags], _) = match vector.nulls[..] {
+            [] | [0] => (&[NO_NULLS], 0),
+            [_] => (&[[1; LANES]], 0),
+            _ => (vector.nulls.as_chunks().0, usize::MAX),
+        };
+        (
+            Input { vector, values: &vector.values, mask: vector.row_mask(), nulls, null_mask },
+            Rest::inputs(rest),
+        )
     }
 
     #[inline(always)]
@@ -206,19 +231,32 @@ impl<'a, First: Parameter<'a>, Rest: Parameters<'a>> Parameters<'a> for (First, 
     #[inline(always)]
     fn have_blocks((input, rest): Self::Inputs, count: usize) -> bool {
         let blocks = input.values.len() / (LANES * First::PLAIN_WIDTH);
-        (count.saturating_sub(1) & input.mask) < blocks && Rest::have_blocks(rest, count)
+        let last = count.saturating_sub(1);
+        (last & input.mask) < blocks
+            && (last & input.null_mask) < input.nulls.len()
+            && Rest::have_blocks(rest, count)
     }
 
     #[inline(always)]
     unsafe fn blocks((input, rest): Self::Inputs, block: usize) -> Self::Blocks {
         let size = LANES * First::PLAIN_WIDTH;
         let start = (block * size) & input.mask;
-        // SAFETY: the mask is all ones or none, so `have_blocks` found a whole block at or after `start`.
-        unsafe { (input.values.get_unchecked(start..start + size), Rest::blocks(rest, block)) }
+        // SAFETY: a mask is all ones or none, so `have_blocks` found a whole block at or after this one.
+        unsafe {
+            let nulls = input.nulls.get_unchecked(block & input.null_mask);
+            (input.values.get_unchecked(start..start + size), nulls, Rest::blocks(rest, block))
+        }
     }
 
     #[inline(always)]
-    fn lane((bytes, rest): Self::Blocks, lane: usize) -> Self {
-        (First::from_bytes(&bytes[lane * First::PLAIN_WIDTH..]), Rest::lane(rest, lane))
+    fn skipped((_, nulls, rest): Self::Blocks) -> Flags {
+        let others = Rest::skipped(rest);
+        if First::NULLABLE { others } else { std::array::from_fn(|lane| nulls[lane] | others[lane]) }
+    }
+
+    #[inline(always)]
+    fn lane<const HAS_NULLS: bool>((bytes, nulls, rest): Self::Blocks, lane: usize) -> Self {
+        let first = First::from_bytes(&bytes[lane * First::PLAIN_WIDTH..], HAS_NULLS && nulls[lane] != 0);
+        (first, Rest::lane::<HAS_NULLS>(rest, lane))
     }
 }

@@ -181,7 +181,16 @@ impl<'a, T: Decode<'a>> Window<'a, T> {
 impl Window<'_, f64> {
     #[inline]
     pub fn mean(&self) -> f64 {
-        self.sum() / self.count() as f64
+        let Some(nulls) = self.vector.nulls.get(self.rows.clone()) else {
+            return self.sum() / self.count() as f64;
+        };
+        // With no branch, since nulls are too irregular to predict. Adding -0.0 changes no number.
+        let values = &self.vector.values.as_chunks().0[self.rows.clone()];
+        let (sum, count) = values.iter().zip(nulls).fold((-0.0, 0u32), |(sum, count), (&bytes, &null)| {
+            let bits = if null == 0 { u64::from_le_bytes(bytes) } else { (-0.0f64).to_bits() };
+            (sum + f64::from_bits(bits), count.wrapping_add((null == 0).into()))
+        });
+        sum / f64::from(count)
     }
 
     /// The sample standard deviation; NaN for a single value.

@@ -76,11 +76,12 @@ pub trait Parameter<'a>: Sized {
     const VIEW: View;
     /// See [`Value::PLAIN_WIDTH`](crate::value::Value::PLAIN_WIDTH).
     const PLAIN_WIDTH: usize = 0;
+    const NULLABLE: bool = false;
 
     /// `None` means that the node's result is null, and that it is not called.
     fn read(vector: &'a Rc<Vector>, row: usize) -> Option<Result<Self>>;
 
-    fn from_bytes(_bytes: &[u8]) -> Self {
+    fn from_bytes(_bytes: &[u8], _is_null: bool) -> Self {
         unreachable!()
     }
 }
@@ -88,6 +89,7 @@ pub trait Parameter<'a>: Sized {
 #[diagnostic::do_not_recommend]
 impl<'a, T: Decode<'a>> Parameter<'a> for T {
     const VIEW: View = View::Value(T::TYPE);
+    const NULLABLE: bool = T::NULLABLE;
     const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
 
     #[inline(always)]
@@ -96,8 +98,8 @@ impl<'a, T: Decode<'a>> Parameter<'a> for T {
     }
 
     #[inline(always)]
-    fn from_bytes(bytes: &[u8]) -> Self {
-        T::from_bytes(bytes)
+    fn from_bytes(bytes: &[u8], is_null: bool) -> Self {
+        T::from_bytes(bytes).unless(is_null)
     }
 }
 
@@ -113,7 +115,8 @@ pub trait Output: Sized {
     /// A value adds a row to the vector. A column or a table replaces it.
     fn write(self, vector: &mut Vector) -> Result<()>;
 
-    fn to_bytes(self, _bytes: &mut [u8]) {
+    /// A row with no value gets zeros, since what is there is left from another column.
+    fn to_bytes(_value: Option<Self>, _bytes: &mut [u8]) {
         unreachable!()
     }
 }
@@ -121,7 +124,7 @@ pub trait Output: Sized {
 #[diagnostic::do_not_recommend]
 impl<T: Encode> Output for T {
     const RETURNS: Returns = Returns::Value(T::TYPE);
-    const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
+    const PLAIN_WIDTH: usize = if T::NULLABLE { 0 } else { T::PLAIN_WIDTH };
 
     #[inline(always)]
     fn write(self, vector: &mut Vector) -> Result<()> {
@@ -129,8 +132,8 @@ impl<T: Encode> Output for T {
     }
 
     #[inline(always)]
-    fn to_bytes(self, bytes: &mut [u8]) {
-        T::to_bytes(self, bytes);
+    fn to_bytes(value: Option<Self>, bytes: &mut [u8]) {
+        T::to_bytes(value.unwrap_or_else(|| T::from_bytes(&[0; 16])), bytes);
     }
 }
 

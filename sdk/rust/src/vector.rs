@@ -53,6 +53,18 @@ impl Vector {
         self.nulls.get(row) == Some(&1)
     }
 
+    /// Leaves a flag for every row, or none at all if no row is null.
+    pub(crate) fn settle_nulls(&mut self) {
+        let rows = if self.null_count() > 0 { self.len } else { 0 };
+        self.nulls.resize(rows, 0);
+    }
+
+    pub(crate) fn null_count(&self) -> usize {
+        let (blocks, rest) = self.nulls.as_chunks::<128>();
+        let count = |flags: &[u8]| usize::from(flags.iter().copied().fold(0, u8::wrapping_add));
+        blocks.iter().map(|block| count(block)).sum::<usize>() + count(rest)
+    }
+
     /// `row & mask` is the row to read: a single row stands for every row.
     #[inline]
     pub(crate) fn row_mask(&self) -> usize {
@@ -103,7 +115,7 @@ impl Vector {
 
     #[inline]
     pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
-        self.values.extend_from_slice(bytes);
+        append(&mut self.values, bytes);
         self.end_row();
     }
 
@@ -131,6 +143,26 @@ impl Vector {
         }
         let value = decode()?;
         Ok(cell.get_or_init(|| value))
+    }
+}
+
+/// A copy of unknown length leaves the sandbox, which takes longer than most nodes do. So a short one is
+/// made of two fixed ones that overlap.
+#[inline(always)]
+fn append(to: &mut Vec<u8>, bytes: &[u8]) {
+    #[inline(always)]
+    fn both_ends<const N: usize>(to: &mut Vec<u8>, bytes: &[u8]) {
+        let start = to.len();
+        to.extend_from_slice(&bytes[..N]);
+        to.truncate(start + bytes.len() - N);
+        to.extend_from_slice(&bytes[bytes.len() - N..][..N]);
+    }
+    match bytes.len() {
+        2..4 => both_ends::<2>(to, bytes),
+        4..8 => both_ends::<4>(to, bytes),
+        8..16 => both_ends::<8>(to, bytes),
+        16..=32 => both_ends::<16>(to, bytes),
+        _ => to.extend_from_slice(bytes),
     }
 }
 

@@ -121,7 +121,7 @@ struct Body<'a> {
 
 impl<'a> Body<'a> {
     fn column(&mut self, vector: &'a Vector) {
-        let nulls: usize = vector.nulls.iter().map(|&null| usize::from(null)).sum();
+        let nulls = vector.null_count();
         self.nodes.push(FieldNode::new(vector.len as i64, nulls as i64));
         self.buffer(if nulls > 0 { pack(&vector.nulls, vector.len, true) } else { Vec::new() });
         if vector.ty.has_offsets() {

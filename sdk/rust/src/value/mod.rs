@@ -88,6 +88,12 @@ pub trait Value: Sized {
         unreachable!()
     }
 
+    /// Null in its place if `is_null`, for a type that has one.
+    #[inline(always)]
+    fn unless(self, _is_null: bool) -> Self {
+        self
+    }
+
     fn to_bytes(self, _bytes: &mut [u8]) {
         unreachable!()
     }

@@ -12,6 +12,17 @@ pub trait Record: Encode + for<'a> Decode<'a> {}
 impl<T: Value> Value for Option<T> {
     const TYPE: Type = T::TYPE;
     const NULLABLE: bool = true;
+    const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
+
+    #[inline(always)]
+    fn from_bytes(bytes: &[u8]) -> Self {
+        Some(T::from_bytes(bytes))
+    }
+
+    #[inline(always)]
+    fn unless(self, is_null: bool) -> Self {
+        self.filter(|_| !is_null)
+    }
 }
 
 impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
