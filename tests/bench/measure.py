@@ -1,5 +1,7 @@
 """Timing and reporting that every workload shares."""
 
+import gc
+import os
 import statistics
 import subprocess
 import sys
@@ -57,11 +59,18 @@ def library_timer(setup: Setup, arguments: Sequence[str | Path]) -> Iterator[Tim
 
 
 def medians(timers: dict[str, Timer], rounds: int = 9) -> dict[str, float]:
-    """Takes turns, so that a noisy moment falls on everyone. A turn lasts at least 50 ms."""
+    """Takes turns, so that a noisy moment falls on everyone. A turn lasts at least 50 ms.
+
+    Nobody pays for the turn before: each starts with a run that is not timed, since memory that lay
+    idle is slow to get back, and with no garbage to collect and no files waiting for the disk.
+    """
     counts = {name: max(1, int(0.05 / min(run(1), run(1)))) for name, run in timers.items()}
     samples: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(rounds):
         for name, run in timers.items():
+            gc.collect()
+            run(1)
+            os.sync()
             samples[name].append(run(counts[name]))
     return {name: statistics.median(times) for name, times in samples.items()}
 
