@@ -265,5 +265,16 @@ fn dates_decimals_and_nulls_mean_the_same_on_every_engine() {
             assert_eq!(rows["q"], expected, "{engine}: {clauses}");
         }
     }
+    for engine in KINDS.into_iter().chain(["datafusion"]) {
+        let url = format!("db://{engine}/gaps");
+        if engine != "datafusion" {
+            shop.save("k,n\n1,5\n", &url, "key=k").ok();
+            shop.save("k,n\n2,\n", &url, "key=k").ok();
+            assert_eq!(shop.rows(&url), "k,n 1,5 2,", "{engine}");
+        }
+        if engine != "duckdb" {
+            assert_has(shop.query(engine, "SELECT 1 / (id - 1) AS x FROM t").failure(), &["by zero"]);
+        }
+    }
     assert_has(shop.save("x\n1.5\nNaN\n", "db://sqlite/x", "").failure(), &["`x` has NaN"]);
 }

@@ -37,6 +37,7 @@ fn other_ways_to_save_it_give_the_same_values() {
         CLEAN.replace('\n', "\n\n"),
         CLEAN.replace('\n', ",,\n"),
         CLEAN.replace(',', ";"),
+        CLEAN.replace(',', ", ").replace("bo", "\"bo\""),
         CLEAN.replace(',', "\t"),
         CLEAN.replace(',', "|"),
         CLEAN.replace(',', ";").replace('.', ","),

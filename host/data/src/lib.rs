@@ -33,9 +33,7 @@ pub fn open(blob: Arc<dyn Blob>, options: &ReadOptions) -> Result<Arc<dyn Source
             Format::Csv | Format::Tsv => Arc::new(csv::CsvSource::open(own, kind, options)?),
             Format::Parquet => Arc::new(parquet::ParquetSource::open(own)?),
             Format::ArrowFile | Format::ArrowStream => Arc::new(arrow::ArrowSource::open(own)?),
-            Format::Json | Format::JsonLines => {
-                Arc::new(json::JsonSource::open(own, kind.compression, options)?)
-            }
+            Format::Json | Format::JsonLines => Arc::new(json::JsonSource::open(own, kind, options)?),
             Format::Text | Format::Bytes => Arc::new(raw::RawSource::new(own, kind)),
             Format::Xlsx => {
                 let sheet =
@@ -75,7 +73,7 @@ pub fn with_types(
     let mut inferred = source.infer(&undeclared)?.into_iter();
     let typed = columns
         .iter()
-        .map(|(position, ty)| (*position, ty.clone().or_else(|| inferred.next()?).unwrap_or(Type::String)));
+        .map(|(position, ty)| (*position, ty.clone().or_else(|| inferred.next()?).unwrap_or(Type::Any)));
     let (positions, types): (Vec<_>, Vec<_>) = typed.unzip();
     let field =
         |(&position, ty): (&usize, _)| Field::new(&source.columns()[position].name, data_type(ty), true);

@@ -48,7 +48,7 @@ impl OpenTable {
         let open: Vec<_> = (0..columns.len()).filter(is_open).collect();
         let mut inferred = if open.is_empty() { Vec::new() } else { self.source.infer(&open)? }.into_iter();
         let fields = columns.iter().zip(&self.types).map(|(column, declared)| {
-            let text = || data_type(&declared.clone().or_else(|| inferred.next()?).unwrap_or(Type::String));
+            let text = || data_type(&declared.clone().or_else(|| inferred.next()?).unwrap_or(Type::Any));
             Field::new(&column.name, column.data_type.clone().unwrap_or_else(text), true)
         });
         Ok(fields.collect())

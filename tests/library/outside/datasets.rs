@@ -45,6 +45,31 @@ fn a_later_file_of_another_type_converts_or_is_refused() {
 }
 
 #[test]
+fn partitions_always_make_one_table() {
+    let folder = Folder::new();
+    let write = |rows: &str| {
+        copy(
+            &folder.write("source.csv", format!("day,n\n{rows}\n")),
+            &folder.path("t/"),
+            &[("partition_by", "day")],
+        )
+    };
+    write("1,").unwrap();
+    write("2,7").unwrap();
+    assert_has(write("3,1.5").unwrap_err(), &["`n` is Float64, but the other partitions have Int64"]);
+    write("4,").unwrap();
+    let expected = json!([{"n": null, "day": 1}, {"n": 7, "day": 2}, {"n": null, "day": 4}]);
+    assert_eq!(read(&folder.path("t"), &[]).unwrap(), expected);
+}
+
+#[test]
+fn an_empty_json_file_is_not_an_empty_table() {
+    let folder = Folder::new();
+    assert_has(read(&folder.write("t.json", "\n"), &[]).unwrap_err(), &["it is empty"]);
+    assert_eq!(read(&folder.write("t.json", "[]"), &[]).unwrap(), json!([]));
+}
+
+#[test]
 fn partitions_go_both_ways_with_pyarrow() {
     let folder = Folder::new();
     let pyarrow = |command: &str, name: &str| {

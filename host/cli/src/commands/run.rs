@@ -26,7 +26,7 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Result<()> {
         ));
     }
     // The process is about to end, and freeing a large graph takes a tenth of the time of running it.
-    std::mem::forget(driver);
+    std::mem::forget((project, driver));
     printer.print(&finished).and(Error::all(failures))
 }
 

@@ -15,6 +15,8 @@ const SAMPLE_RECORDS: usize = 200;
 pub(super) struct Layout {
     pub delimiter: u8,
     pub header_line: u64,
+    /// Whether a space follows each separator of the header, and so is part of the separator.
+    pub is_spaced: bool,
     pub names: Vec<String>,
     pub decimal_marks: Vec<DecimalMark>,
 }
@@ -62,6 +64,9 @@ impl Layout {
         Ok(Self {
             delimiter,
             header_line: header.line,
+            is_spaced: names.len() > 1
+                && (1..names.len())
+                    .all(|position| header.field(position).is_some_and(|name| name.starts_with(b" "))),
             decimal_marks: decimal_marks(rows, names.len(), options),
             names: names.iter().enumerate().map(named).collect(),
         })

@@ -3,6 +3,7 @@
 use csv_core::{ReadFieldResult, ReaderBuilder};
 use memchr::{memchr, memchr_iter, memchr3};
 use wadi_graph::{Error, ErrorKind, Result};
+use wide::u8x16;
 
 use crate::text::{Span, Text};
 
@@ -82,31 +83,36 @@ fn record_length(bytes: &[u8], delimiter: u8) -> Option<(usize, u64)> {
     }
 }
 
-/// Visits each place of `wanted`, and says whether there was no `stop`. Fields are too short for a call of
-/// memchr each to pay, so this tests eight bytes at once.
+/// Visits each place of `wanted` in the first `len` bytes, and says whether they had no `stop`. Fields are too
+/// short for a call of memchr each to pay, so this marks a stretch at a time.
 #[inline]
-fn each_position(bytes: &[u8], wanted: u8, stop: u8, mut visit: impl FnMut(usize)) -> bool {
-    const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
-    let matches = |word: u64, byte: u8| {
-        let differences = word ^ u64::from_le_bytes([byte; 8]);
-        !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS)
+fn each_position(bytes: &[u8], len: usize, wanted: u8, stop: u8, mut visit: impl FnMut(usize)) -> bool {
+    const STRETCH: usize = 64;
+    let marks = |stretch: &[u8; STRETCH], byte: u8| {
+        let quarters = stretch
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&quarter| u8x16::from_array(quarter).simd_eq(u8x16::splat(byte)).to_bitmask());
+        quarters.rfold(0, |marks, quarter| marks << 16 | u64::from(quarter))
     };
-    let (words, rest) = bytes.as_chunks::<8>();
-    for (position, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
-        if matches(word, stop) != 0 {
+    for start in (0..len).step_by(STRETCH) {
+        let mut padded = [0; STRETCH];
+        let stretch = bytes[start..].first_chunk().unwrap_or_else(|| {
+            padded[..bytes.len() - start].copy_from_slice(&bytes[start..]);
+            &padded
+        });
+        let within = u64::MAX >> (start + STRETCH).saturating_sub(len);
+        if marks(stretch, stop) & within != 0 {
             return false;
         }
-        let mut found = matches(word, wanted);
+        let mut found = marks(stretch, wanted) & within;
         while found != 0 {
-            visit(8 * position + found.trailing_zeros() as usize / 8);
+            visit(start + found.trailing_zeros() as usize);
             found &= found - 1;
         }
     }
-    (8 * words.len()..)
-        .zip(rest)
-        .filter(|(_, byte)| **byte == wanted)
-        .for_each(|(position, _)| visit(position));
-    !rest.contains(&stop)
+    true
 }
 
 /// Where a field lies in its block. `""` has a value; nothing at all is `None`.
@@ -127,15 +133,16 @@ impl Fields {
     /// Takes quotes off in place.
     #[inline]
     pub fn split(&mut self, bytes: &mut [u8], span: Span, fields: &mut Vec<Field>) {
-        let record = &mut bytes[span.start..span.end];
         let field = |start: usize, end: usize, is_quoted: bool| {
             (is_quoted || start < end).then_some(((span.start + start) as u32, (span.start + end) as u32))
         };
         let mut start = 0;
         fields.clear();
-        let is_plain = each_position(record, self.delimiter, b'"', |end| {
-            fields.push(field(std::mem::replace(&mut start, end + 1), end, false));
-        });
+        let is_plain =
+            each_position(&bytes[span.start..], span.end - span.start, self.delimiter, b'"', |end| {
+                fields.push(field(std::mem::replace(&mut start, end + 1), end, false));
+            });
+        let record = &mut bytes[span.start..span.end];
         if is_plain {
             return fields.push(field(start, record.len(), false));
         }

@@ -92,6 +92,9 @@ impl Cells {
             if record.start == record.end {
                 fields.resize(layout.names.len(), None);
             }
+            if layout.is_spaced {
+                fields.iter_mut().skip(1).for_each(|field| *field = unspaced(*field, &bytes));
+            }
             check_width(&fields, layout.names.len(), record.line)?;
             columns.iter_mut().zip(positions).for_each(|(column, &position)| column.push(fields[position]));
         }
@@ -110,6 +113,17 @@ impl Cells {
         };
         let cells = fields.iter().enumerate().map(cell).collect();
         cut.map_or(Ok(cells), |row| Err(not_utf8(self.records[row].line)))
+    }
+}
+
+/// Without the space that follows its separator, nor the quotes that this space has hidden.
+fn unspaced(field: Field, bytes: &[u8]) -> Field {
+    let (start, end) = field?;
+    match &bytes[start as usize..end as usize] {
+        [b' '] => None,
+        [b' ', b'"', inner @ .., b'"'] if !inner.contains(&b'"') => Some((start + 2, end - 1)),
+        [b' ', ..] => Some((start + 1, end)),
+        _ => field,
     }
 }
 

@@ -17,7 +17,7 @@ use wadi_engine::{Pruner, Scanner, Source, SourceColumn, TextFormat, Unparsed, j
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use crate::text::{Block, Span, Splitter, Text, scanner};
-use crate::{Blob, Compression, ReadOptions, table_of, with_types};
+use crate::{Blob, Compression, FileKind, Format, ReadOptions, table_of, with_types};
 
 /// Past this, the keys are taken for data.
 const MOST_COLUMNS: usize = 10_000;
@@ -70,11 +70,14 @@ impl JsonSource {
     /// Reads the whole file, since its last row may be the first with some key.
     pub fn open(
         blob: Arc<dyn Blob>,
-        compression: Option<Compression>,
+        FileKind { format, compression }: FileKind,
         options: &ReadOptions,
     ) -> Result<Self> {
         let (mut records, mut types) =
             (Records::new(Text::new(&blob, compression)?)?, IndexMap::<String, Type>::new());
+        if format == Format::Json && records.is_done() && !records.is_array {
+            return Err(Error::new(ErrorKind::Data, "it is empty").hint("a table with no rows is `[]`"));
+        }
         while !records.is_done() {
             let block = records.block(4096)?;
             for record in &block.records {

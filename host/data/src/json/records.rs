@@ -8,7 +8,7 @@ use crate::text::{Block, Span, Splitter, Text};
 
 pub(super) struct Records {
     text: Text,
-    is_array: bool,
+    pub is_array: bool,
     is_done: bool,
 }
 

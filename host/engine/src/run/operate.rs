@@ -285,13 +285,8 @@ fn apply(op: &HostOp, inputs: &[&[ArrayRef]], rows: &Rows) -> Result<Vec<ArrayRe
 /// What a node returns has the columns that it promised, and the same ones each time.
 fn check_returned(arrays: &[ArrayRef], promised: &[Field], first: &mut Option<DataType>) -> Result<()> {
     if let (None, DataType::Struct(fields)) = (&first, arrays[0].data_type()) {
-        let mut columns = SourceColumn::of(fields);
-        // A column of a text file with no values has no type to speak of.
-        for (column, values) in columns.iter_mut().zip(arrays[0].as_struct().columns()) {
-            column.data_type.take_if(|ty| ty.is_string() && values.null_count() == values.len());
-        }
         expect_columns(
-            &columns,
+            &SourceColumn::of(fields),
             promised.iter().map(|column| (column.name.as_str(), Some(&column.ty), true)),
         )?;
     }

@@ -60,10 +60,6 @@ pub fn convert(array: &ArrayRef, to: &Type, first_row: Option<u64>) -> Result<Ar
     if *to != Type::Table && *array.data_type() == data_type(to) {
         return Ok(array.clone());
     }
-    // A column of a text file with no values has no type to speak of.
-    if *to != Type::Table && array.data_type().is_string() && array.null_count() == array.len() {
-        return Ok(new_null_array(&data_type(to), array.len()));
-    }
     check_convertible(array.data_type(), to)?;
     exact(array, to).ok_or_else(|| {
         let Some(row) = (0..array.len()).find(|&row| exact(&array.slice(row, 1), to).is_none()) else {

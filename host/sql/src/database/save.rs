@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_schema::DataType;
-use wadi_engine::{Append, ColumnIndex, OpenTable, Saver, Sink, Spool, Written, arrow_error};
+use wadi_engine::{Append, ColumnIndex, OpenTable, Saver, Sink, SourceColumn, Spool, Written, arrow_error};
 use wadi_graph::{Error, ErrorKind, Result, did_you_mean};
 
 use super::dialect::Dialect;
@@ -61,7 +61,7 @@ struct TableSaver {
     mode: Mode,
     spool: Box<dyn Spool>,
     tally: Box<dyn Saver>,
-    columns: OnceLock<Vec<String>>,
+    columns: OnceLock<Vec<SourceColumn>>,
     transaction: Arc<Mutex<Option<Transaction>>>,
 }
 
@@ -108,10 +108,10 @@ impl TableSaver {
     /// Quoted, as the rows have them.
     fn find(&self, names: &[String]) -> Result<Vec<String>> {
         let columns = self.columns.get().expect("it is prepared");
-        let index = ColumnIndex::new(columns.iter().map(String::as_str))?;
+        let index = ColumnIndex::new(columns.iter().map(|column| column.name.as_str()))?;
         names
             .iter()
-            .map(|name| index.find(name).map(|position| self.database.dialect.quote(&columns[position])))
+            .map(|name| index.find(name).map(|position| self.database.dialect.quote(&columns[position].name)))
             .collect()
     }
 
@@ -125,8 +125,17 @@ impl TableSaver {
             connection.update(&format!("LOCK TABLE {target} IN SHARE ROW EXCLUSIVE MODE"))?;
         }
         let (own, theirs) = (columns(connection, staged)?, columns(connection, target)?);
-        let misfit = own.iter().find(|(name, ty)| theirs.get(*name).is_none_or(|other| !holds(other, ty)));
-        let names = self.find(self.columns.get().expect("it is prepared"))?;
+        let all = self.columns.get().expect("it is prepared");
+        // Such a column is staged as text, and fits any.
+        let has_no_values = |column: &SourceColumn| column.data_type == Some(DataType::Null);
+        let is_blank =
+            |name: &str| all.iter().any(|column| has_no_values(column) && column.name.to_lowercase() == name);
+        let misfit = own
+            .iter()
+            .find(|(name, ty)| theirs.get(*name).is_none_or(|other| !holds(other, ty) && !is_blank(name)));
+        let names: Vec<_> = all.iter().map(|column| database.dialect.quote(&column.name)).collect();
+        let value =
+            |(column, name)| if has_no_values(column) { "NULL".to_owned() } else { format!("s.{name}") };
         let mut source = format!("{staged} AS s");
         match (&self.mode, misfit) {
             // Keeping the table keeps its indexes, its views and its permissions.
@@ -157,7 +166,7 @@ impl TableSaver {
         connection.update(&format!(
             "INSERT INTO {target} ({}) SELECT {} FROM {source}",
             names.join(", "),
-            each(&names, ", ", |name| format!("s.{name}"))
+            all.iter().zip(&names).map(value).collect::<Vec<_>>().join(", ")
         ))
     }
 
@@ -274,11 +283,11 @@ impl Sink for TableSaver {
 impl Saver for TableSaver {
     fn prepare(&self) -> Result<Written> {
         let source = self.spool.finish()?;
-        let names =
-            self.columns.get_or_init(|| source.columns().iter().map(|column| column.name.clone()).collect());
-        let table = OpenTable { types: vec![None; names.len()], source };
+        let columns = self.columns.get_or_init(|| source.columns().to_vec());
+        let table = OpenTable { types: vec![None; columns.len()], source };
         self.with(|transaction| {
-            self.find(names)?;
+            // Two names may be one to the database.
+            self.find(&[])?;
             transaction.connection.upload(&self.staged, &table, true, false)
         })?;
         self.tally.prepare()

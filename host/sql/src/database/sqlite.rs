@@ -6,7 +6,7 @@ use arrow_array::types::{Float32Type, Float64Type};
 use arrow_schema::DataType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ScalarValue};
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Operator};
 use wadi_graph::{Error, ErrorKind, Result};
 
 fn is_foreign(ty: &DataType) -> bool {
@@ -30,7 +30,10 @@ pub(crate) fn would_miscompute(plan: &LogicalPlan) -> bool {
                 }
                 Expr::Cast(_) | Expr::TryCast(_) => has_foreign_type(expr),
                 Expr::BinaryExpr(both) if both.op.is_numerical_operators() => {
-                    has_foreign_type(&both.left) || has_foreign_type(&both.right)
+                    let divides = matches!(both.op, Operator::Divide | Operator::Modulo);
+                    has_foreign_type(&both.left)
+                        || has_foreign_type(&both.right)
+                        || (divides && may_be_zero(&both.right))
                 }
                 _ => false,
             })
@@ -42,7 +45,19 @@ pub(crate) fn would_miscompute(plan: &LogicalPlan) -> bool {
 }
 
 fn is_plain_date(expr: &Expr) -> bool {
-    matches!(expr, Expr::Literal(ScalarValue::Utf8(Some(text)), _) if text.len() == "2024-01-31".len())
+    let Expr::Literal(ScalarValue::Utf8(Some(text)), _) = expr else { return false };
+    text.replace(|c: char| c.is_ascii_digit(), "0") == "0000-00-00"
+}
+
+/// SQLite would give null, where other engines fail or give infinity.
+fn may_be_zero(divisor: &Expr) -> bool {
+    match divisor {
+        Expr::Cast(cast) if cast.field.data_type().is_floating() => may_be_zero(&cast.expr),
+        Expr::Literal(value, _) => {
+            ScalarValue::new_zero(&value.data_type()).ok().is_none_or(|zero| zero == *value)
+        }
+        _ => true,
+    }
 }
 
 pub(super) fn without_nan(batch: RecordBatch) -> Result<RecordBatch> {

@@ -6,6 +6,7 @@ mod scan;
 
 use std::sync::{Arc, OnceLock};
 
+use arrow_schema::DataType;
 pub(crate) use hive::{folder_of, is_hidden};
 use indexmap::IndexMap;
 use wadi_data::{Blob, ReadOptions};
@@ -36,10 +37,31 @@ pub(crate) fn open(
         partitions: IndexMap::new(),
         inferred: Vec::new(),
     };
-    dataset.columns = wadi_data::open(dataset.blob(0)?, &dataset.options)?.columns().to_vec();
+    dataset.columns = columns_of(
+        (0..dataset.files.len()).map(|file| wadi_data::open(dataset.blob(file)?, &dataset.options)),
+    )?;
     dataset.find_partitions().map_err(unreadable)?;
     dataset.inferred = vec![OnceLock::new(); dataset.columns.len()];
     Ok(Arc::new(Dataset(Arc::new(dataset))))
+}
+
+/// The first file's columns. One that has only nulls there gets its type from the first file to have one.
+pub(crate) fn columns_of(
+    mut files: impl Iterator<Item = Result<Arc<dyn Source>>>,
+) -> Result<Vec<SourceColumn>> {
+    let mut columns = files.next().transpose()?.map(|first| first.columns().to_vec()).unwrap_or_default();
+    let is_null = |column: &SourceColumn| column.data_type == Some(DataType::Null);
+    while columns.iter().any(is_null)
+        && let Some(file) = files.next().transpose()?
+    {
+        let index = ColumnIndex::new(file.columns().iter().map(|column| column.name.as_str()))?;
+        for column in columns.iter_mut().filter(|column| is_null(column)) {
+            let found =
+                index.position(&column.name).and_then(|position| file.columns()[position].data_type.clone());
+            column.data_type = found.or(column.data_type.take());
+        }
+    }
+    Ok(columns)
 }
 
 struct Dataset(Arc<Files>);

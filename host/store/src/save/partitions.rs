@@ -9,16 +9,20 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Fields};
 use arrow_select::interleave::interleave_record_batch;
 use tempfile::TempDir;
-use wadi_data::{FileKind, WriteOptions};
-use wadi_engine::{Append, ColumnIndex, Saver, Sink, Written, arrow_error, rows_by_key};
+use wadi_data::{FileKind, Format, ReadOptions, WriteOptions};
+use wadi_engine::{
+    Append, ColumnIndex, Saver, Sink, SourceColumn, Written, arrow_error, data_type, nearest_type,
+    plain_encoding, rows_by_key,
+};
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::{Encoder, in_parallel, unwritable};
-use crate::dataset::{folder_of, is_hidden};
+use crate::dataset::{columns_of, folder_of, is_hidden};
 use crate::journal::{self, Journal, PREFIX};
-use crate::volume::{Volume, join};
+use crate::volume::{Entry, Volume, join};
 
 /// Each has a writer in memory, and more than this is almost always a column chosen by mistake.
 const MOST_PARTITIONS: usize = 10_000;
@@ -35,6 +39,8 @@ pub(crate) struct Partitions {
     encoders: Box<[OnceLock<Box<Encoder>>]>,
     /// Each partition's place in `encoders`, by its folder.
     numbers: Mutex<BTreeMap<String, usize>>,
+    /// The columns in the files.
+    fields: OnceLock<Fields>,
     scratch: TempDir,
     staged: AtomicUsize,
     journal: OnceLock<Journal>,
@@ -79,6 +85,7 @@ impl Partitions {
             id: format!("{micros:020}-{random}"),
             encoders: std::iter::repeat_with(OnceLock::new).take(MOST_PARTITIONS).collect(),
             numbers: Mutex::default(),
+            fields: OnceLock::new(),
             scratch,
             staged: AtomicUsize::new(0),
             journal: OnceLock::new(),
@@ -125,6 +132,7 @@ impl Partitions {
                 .collect::<Result<Vec<_>>>()
         };
         let (keys, others) = (project(&keys)?, project(&others)?);
+        self.fields.get_or_init(|| others[0].schema_ref().fields().clone());
         let others: Vec<_> = others.iter().collect();
         let append = |rows: Vec<(usize, usize)>| {
             let parts =
@@ -154,6 +162,28 @@ impl Partitions {
         Ok(Written { digest: format!("blake3:{}", hasher.finalize()), ..all })
     }
 
+    /// A folder whose files disagree cannot be read as one table.
+    fn check_types(&self, kept: &[Entry]) -> Result<()> {
+        let open =
+            |entry: &Entry| wadi_data::open(self.volume.open(entry, &entry.key)?, &ReadOptions::default());
+        let own = self.fields.get().expect("it has rows");
+        let index = ColumnIndex::new(own.iter().map(|field| field.name().as_str()))?;
+        let kind = |ty: &DataType| nearest_type(ty).map_or_else(|| plain_encoding(ty), |ty| data_type(&ty));
+        for SourceColumn { name, data_type: theirs } in columns_of(kept.iter().map(open))? {
+            if let Some((own, theirs)) =
+                index.position(&name).map(|position| own[position].data_type()).zip(theirs)
+                && !(own.is_null() || theirs.is_null() || kind(own).equals_datatype(&kind(&theirs)))
+            {
+                return Err(Error::new(
+                    ErrorKind::Data,
+                    format!("`{name}` is {own}, but the other partitions have {theirs}"),
+                )
+                .hint("declare its type, with `schema` for one; or write all the partitions again"));
+            }
+        }
+        Ok(())
+    }
+
     fn plan_commit(&self) -> Result<Journal> {
         journal::recover(&*self.volume, &self.folder)?;
         let (numbers, file) = (self.numbers(), format!("data.{}", self.kind.extension()));
@@ -161,6 +191,7 @@ impl Partitions {
             partition.split('/').map(|part| part.split('=').next().map(str::to_owned)).collect::<Vec<_>>()
         };
         let (own_columns, mut removes) = (numbers.keys().next().map(|first| columns(first)), Vec::new());
+        let mut kept = Vec::new();
         for entry in self.volume.list(&self.folder, usize::MAX)? {
             let key = entry.key[self.folder.len()..].trim_start_matches('/');
             let (partition, name) = key.rsplit_once('/').unwrap_or(("", key));
@@ -180,6 +211,12 @@ impl Partitions {
             let is_data = FileKind::of(name, None).is_ok();
             removes
                 .extend((is_data && numbers.contains_key(partition) && name != file).then(|| key.to_owned()));
+            kept.extend((is_data && !numbers.contains_key(partition)).then_some(entry));
+        }
+        if !numbers.is_empty()
+            && matches!(self.kind.format, Format::Parquet | Format::ArrowFile | Format::ArrowStream)
+        {
+            self.check_types(&kept)?;
         }
         let moves =
             numbers.iter().map(|(partition, &number)| (self.staged_name(number), join(partition, &file)));
