@@ -60,6 +60,7 @@ def etl_from(setup: Setup, job: Job, source: Path, schema: pl.Schema) -> None:
         setup.scratch / "duckdb.parquet",
         duckdb.connect(),
     )
+    database.execute("SET enable_progress_bar = false")
     rows = pl.scan_csv(source, schema=schema) if source.suffix == ".csv" else pl.scan_parquet(source)
     copy = f"COPY ({job.sql(repr(str(source)))}) TO '{by_duckdb}' (FORMAT parquet, COMPRESSION snappy)"
     runs: dict[str, Callable[[], object]] = {

@@ -91,9 +91,7 @@ def compare(
             for output in outputs:
                 found = np.asarray(result[output])
                 np.testing.assert_allclose(found, expected[output], rtol=0, atol=tolerance, err_msg=name)
-        # At ten million rows, the peers' process grows by some 2 GB with each turn.
-        rounds = 5 if table.num_rows > 1_000_000 else 9
-        report(title, medians({"Wadi": wadi} | {name: timer(run) for name, run in peers.items()}, rounds))
+        report(title, medians({"Wadi": wadi} | {name: timer(run) for name, run in peers.items()}))
 
 
 def features_at(setup: Setup, rows: int) -> None:

@@ -110,6 +110,6 @@ fn a_guess_fits_every_row_and_loses_nothing() {
     );
     let table = read_with(&url, &[]).unwrap();
     let types: Vec<_> = table.as_struct().columns().iter().map(|column| column.data_type().clone()).collect();
-    use DataType::{Boolean, Date32, Float64, Utf8};
-    assert_eq!(types, [Float64, Utf8, Utf8, Boolean, Date32, Utf8, Utf8]);
+    use DataType::{Boolean, Date32, Float64, Null, Utf8};
+    assert_eq!(types, [Float64, Utf8, Utf8, Boolean, Date32, Utf8, Null]);
 }

@@ -7,9 +7,11 @@ use crate::value::Type;
 use crate::vector::Vector;
 use crate::{Error, Result};
 
-/// Rows for each turn of the vectorised loop. The host checks its timeout on every turn, which would
-/// add half again to a loop over single rows.
+/// Rows in a block, which the compiler unrolls and vectorises.
 pub(crate) const LANES: usize = 16;
+/// Rows for each turn of the vectorised loop. The host checks its timeout on every turn, and saves
+/// registers around that, which costs as much as a block of arithmetic.
+const TURN: usize = 4 * LANES;
 
 /// 1 for each null row of a block.
 type Flags = [u8; LANES];
@@ -72,7 +74,7 @@ impl<'a> Call<'a> {
         };
         result.reset(ty, if R::PLAIN_WIDTH > 0 { rows } else { 0 });
         if R::PLAIN_WIDTH > 0 {
-            let in_blocks = if P::PLAIN { rows - rows % LANES } else { 0 };
+            let in_blocks = if P::PLAIN { rows - rows % TURN } else { 0 };
             let has_nulls = arguments.have_nulls();
             result.nulls.resize(if has_nulls || in_blocks < rows { rows } else { 0 }, 0);
             let (blocks, rest) = result.values.split_at_mut(in_blocks * R::PLAIN_WIDTH);
@@ -109,20 +111,45 @@ fn run_blocks<'a, P: Parameters<'a>, R: Output, const HAS_NULLS: bool>(
 ) {
     let count = result.len() / (LANES * R::PLAIN_WIDTH);
     assert!(P::have_blocks(inputs, count));
-    for (block, result) in (0..count).zip(result.chunks_exact_mut(LANES * R::PLAIN_WIDTH)) {
-        // SAFETY: `block` is below the count that was just checked.
-        let blocks = unsafe { P::blocks(inputs, block) };
-        let skipped = if HAS_NULLS { P::skipped(blocks) } else { NO_NULLS };
-        for lane in 0..LANES {
-            let result = &mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH];
-            // Where the function cannot fail or log, the compiler turns this branch into a mask.
-            let value = (skipped[lane] == 0).then(|| function(P::lane::<HAS_NULLS>(blocks, lane)));
-            R::to_bytes(value, result);
+    let parts = if HAS_NULLS { 1 } else { TURN / LANES };
+    for (turn, result) in result.chunks_exact_mut(parts * LANES * R::PLAIN_WIDTH).enumerate() {
+        // The compiler would not unroll this much by itself.
+        macro_rules! run {
+            ($($part:literal)*) => {$(
+                if $part < parts {
+                    let block = turn * parts + $part;
+                    // SAFETY: `block` is below the count that was just checked.
+                    let blocks = unsafe { P::blocks(inputs, block) };
+                    let result = &mut result[$part * LANES * R::PLAIN_WIDTH..];
+                    let skipped = run_block::<P, R, HAS_NULLS>(blocks, result, function);
+                    if HAS_NULLS {
+                        nulls.as_chunks_mut().0[block] = skipped;
+                    }
+                }
+            )*};
         }
-        if HAS_NULLS {
-            nulls.as_chunks_mut().0[block] = skipped;
-        }
+        run!(0 1 2 3);
     }
+}
+
+/// Gives the rows whose result is null.
+#[inline(always)]
+fn run_block<'a, P: Parameters<'a>, R: Output, const HAS_NULLS: bool>(
+    blocks: P::Blocks,
+    result: &mut [u8],
+    function: &impl Fn(P) -> R,
+) -> Flags {
+    let skipped = if HAS_NULLS { P::skipped(blocks) } else { NO_NULLS };
+    // All the loads come before any store, so the compiler need not prove that they do not overlap.
+    let mut values: [Option<R>; LANES] = [const { None }; LANES];
+    for lane in 0..LANES {
+        // Where the function cannot fail or log, the compiler turns this branch into a mask.
+        values[lane] = (skipped[lane] == 0).then(|| function(P::lane::<HAS_NULLS>(blocks, lane)));
+    }
+    for lane in 0..LANES {
+        R::to_bytes(values[lane].take(), &mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH]);
+    }
+    skipped
 }
 
 /// Fills rows of a fixed width in place, from `first` on.

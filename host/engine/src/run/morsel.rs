@@ -17,10 +17,10 @@ pub struct Cutting {
 }
 
 impl Default for Cutting {
-    /// A batch of 8-byte values takes 32 KiB, so a stage's live columns stay in a core's own cache.
+    /// A batch of 8-byte values takes 128 KiB: a stage's live columns stay in cache, and a call's own cost is small.
     /// A morsel of 256K rows makes the cost of a fresh instance vanish, and is a fair Parquet row group.
     fn default() -> Self {
-        Self { batch_rows: NonZeroUsize::new(4096).unwrap(), morsel_batches: NonZeroUsize::new(64).unwrap() }
+        Self { batch_rows: NonZeroUsize::new(16384).unwrap(), morsel_batches: NonZeroUsize::new(16).unwrap() }
     }
 }
 

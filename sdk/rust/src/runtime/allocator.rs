@@ -17,6 +17,12 @@ unsafe impl Sync for Recycling {}
 #[global_allocator]
 static ALLOCATOR: Recycling = Recycling([const { Cell::new(null_mut()) }; CLASSES]);
 
+/// A column starts on a cache line, so that no vector or copy straddles two.
+#[inline(always)]
+fn aligned(layout: Layout) -> Layout {
+    if layout.size() < 4096 { layout } else { layout.align_to(64).unwrap_or(layout) }
+}
+
 impl Recycling {
     /// The list for a small block, and the layout of all the blocks on it.
     #[inline(always)]
@@ -30,7 +36,7 @@ impl Recycling {
 }
 
 // SAFETY: a small block always comes from `System` with its class's layout, which fits every request in
-// that class and a pointer, and it never goes back. All others pass straight through.
+// that class and a pointer, and it never goes back. All others go to `System`, always as `aligned` says.
 unsafe impl GlobalAlloc for Recycling {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -38,7 +44,7 @@ unsafe impl GlobalAlloc for Recycling {
         unsafe {
             match self.class(layout) {
                 Some((list, _)) if !list.get().is_null() => list.replace(list.get().cast::<*mut u8>().read()),
-                class => System.alloc(class.map_or(layout, |(_, rounded)| rounded)),
+                class => System.alloc(class.map_or(aligned(layout), |(_, rounded)| rounded)),
             }
         }
     }
@@ -49,7 +55,7 @@ unsafe impl GlobalAlloc for Recycling {
         unsafe {
             match self.class(layout) {
                 Some((list, _)) => block.cast::<*mut u8>().write(list.replace(block)),
-                None => System.dealloc(block, layout),
+                None => System.dealloc(block, aligned(layout)),
             }
         }
     }
@@ -58,8 +64,11 @@ unsafe impl GlobalAlloc for Recycling {
         // SAFETY: the caller promises a valid new layout, and a block that has the old one.
         unsafe {
             let wanted = Layout::from_size_align_unchecked(size, layout.align());
-            if self.class(layout).is_none() && self.class(wanted).is_none() {
-                return System.realloc(block, layout, size);
+            if self.class(layout).is_none()
+                && self.class(wanted).is_none()
+                && aligned(layout).align() == aligned(wanted).align()
+            {
+                return System.realloc(block, aligned(layout), size);
             }
             let moved = self.alloc(wanted);
             if !moved.is_null() {
