@@ -1,0 +1,5 @@
+import numpy
+
+
+def root(x: float) -> float:
+    return float(numpy.sqrt(x))

@@ -1,0 +1,5 @@
+def _load() -> int:
+    return int("many")
+
+
+LIMIT = _load()

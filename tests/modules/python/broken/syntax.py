@@ -1,0 +1,2 @@
+def unclosed(x: float -> float:
+    return x

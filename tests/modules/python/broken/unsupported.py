@@ -1,0 +1,2 @@
+def size(items: set[int]) -> int:
+    return len(items)

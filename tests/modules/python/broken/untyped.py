@@ -1,0 +1,2 @@
+def ratio(spend: float, signups) -> float:
+    return spend / signups
