@@ -9,6 +9,7 @@ mod databases;
 mod interruptions;
 mod lineage;
 mod projects;
+mod strangers;
 mod streams;
 
 use std::fs;

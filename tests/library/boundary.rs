@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch, StringViewArray};
 use arrow_buffer::Buffer;
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
-use wadi::engine::ipc::{Expected, Pieces, decode};
+use wadi::engine::ipc::Pieces;
 use wadi::engine::{Fault, Instance, Module, Runnable};
 use wadi::graph::descriptor::Descriptor;
 use wadi::graph::plan::Program;
@@ -41,8 +41,8 @@ impl Module for Tapped<Arc<dyn Module>> {
         self.0.digest()
     }
 
-    fn memory_limit(&self) -> usize {
-        self.0.memory_limit()
+    fn limits(&self) -> wadi::Limits {
+        self.0.limits()
     }
 
     fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable> {
@@ -150,6 +150,82 @@ fn rows_outside_a_slice_do_not_ride_along() {
 }
 
 #[test]
+fn values_under_nulls_do_not_ride_along() {
+    use arrow_array::{BinaryArray, Int64Array, ListArray, StructArray};
+    use arrow_buffer::{NullBuffer, OffsetBuffer};
+    for rows in [3, 16] {
+        let is_public = |row: usize| row != 1;
+        let words = || (0..rows).map(|row| if is_public(row) { *b"public.." } else { *b"SECRET.." });
+        let mask = Some(NullBuffer::from_iter((0..rows).map(is_public)));
+        let numbers =
+            |mask| Arc::new(Int64Array::new(words().map(i64::from_le_bytes).collect(), mask)) as ArrayRef;
+        let (offsets, bytes, _) = BinaryArray::from_iter_values(words()).into_parts();
+        let field = Arc::new(arrow_schema::Field::new("item", arrow_schema::DataType::Int64, true));
+        let list = |values, mask| {
+            Arc::new(ListArray::new(field.clone(), OffsetBuffer::from_lengths(vec![1; rows]), values, mask))
+        };
+        let columns: [ArrayRef; 5] = [
+            numbers(mask.clone()),
+            Arc::new(BinaryArray::new(offsets, bytes, mask.clone())),
+            list(numbers(None), mask.clone()),
+            list(numbers(mask.clone()), None),
+            Arc::new(StructArray::new(vec![field.clone()].into(), vec![numbers(None)], mask.clone())),
+        ];
+        for column in columns {
+            let request =
+                Request::new(["y"]).input("x", RecordBatch::try_from_iter([("a", column.clone())]).unwrap());
+            let sent =
+                String::from_utf8_lossy(&streams("tables", "y = unchanged(x)", &request)[0]).into_owned();
+            assert!(sent.contains("public") && !sent.contains("SECRET"), "{}", column.data_type());
+        }
+        let request =
+            Request::new(["y"]).columns(RecordBatch::try_from_iter([("x", numbers(mask.clone()))]).unwrap());
+        assert!(!String::from_utf8_lossy(&streams("kit", "y = label(x)", &request)[0]).contains("SECRET"));
+    }
+}
+
+#[test]
+fn forged_arrow_is_refused_before_it_is_believed() {
+    use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
+    let encode = |column: ArrayRef, options: IpcWriteOptions| {
+        let batch = RecordBatch::try_from_iter([("a", column)]).unwrap();
+        let mut writer = StreamWriter::try_new_with_options(Vec::new(), &batch.schema(), options).unwrap();
+        writer.write(&batch).and_then(|()| writer.into_inner()).unwrap()
+    };
+    let texts: ArrayRef = Arc::new(arrow_array::StringArray::from(vec!["word"; 77]));
+    let honest = encode(texts.clone(), IpcWriteOptions::default());
+    let replaced = |from: &[u8], to: &[u8]| {
+        let mut bytes = honest.clone();
+        (0..bytes.len())
+            .filter(|&at| honest[at..].starts_with(from))
+            .for_each(|at| bytes[at..][..to.len()].copy_from_slice(to));
+        bytes
+    };
+    let nest = |inner: ArrayRef, _| {
+        Arc::new(arrow_array::StructArray::try_from(vec![("a", inner)]).unwrap()) as ArrayRef
+    };
+    let lz4 =
+        IpcWriteOptions::default().try_with_compression(Some(arrow_ipc::CompressionType::LZ4_FRAME)).unwrap();
+    let views = arrow_cast::cast(&texts, &arrow_schema::DataType::Utf8View).unwrap();
+    for (forged, expected) in [
+        (replaced(&77i64.to_le_bytes(), &(1i64 << 60).to_le_bytes()), "claims more rows"),
+        (replaced(&308i64.to_le_bytes(), &(1i64 << 60).to_le_bytes()), "outside the body"),
+        (replaced(b"word", b"\xff"), "UTF"),
+        (honest[..honest.len() - 20].to_vec(), "must end after one batch"),
+        (encode(texts.clone(), lz4), "it is compressed"),
+        (encode((0..100).fold(texts.clone(), nest), IpcWriteOptions::default()), "depth"),
+        (encode(views, IpcWriteOptions::default()), "Utf8View"),
+    ] {
+        let once = Mutex::new(Some(forged));
+        let forge = move |way, stream| once.lock().unwrap().take_if(|_| way == Way::Out).unwrap_or(stream);
+        let driver = tapped("tables", "y = adults(x)", forge);
+        let run = || wadi_tests::json_of(&driver, "y", json!({ "x": [{ "age": 30 }] }));
+        assert_has(run().unwrap_err(), &["output is not valid", expected]);
+        assert_eq!(run().unwrap(), json!([{ "age": 30 }]));
+    }
+}
+
+#[test]
 fn output_of_the_wrong_type_or_length_is_refused() {
     let other =
         |definitions, x| streams("kit", definitions, &Request::new(["y"]).input("x", x)).pop().unwrap();
@@ -180,8 +256,6 @@ fn a_damaged_stream_is_refused_or_valid() {
     proptest!(seeded(20_000), |(edits in edits)| {
         let mut damaged = stream.clone();
         edits.into_iter().for_each(|(position, byte)| damaged[position] = byte);
-        if let Ok(batch) = decode(&damaged.into(), Expected::AnyTable) {
-            batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
-        }
+        wadi_tests::untrusted::stream(&damaged);
     });
 }

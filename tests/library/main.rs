@@ -10,6 +10,7 @@ mod names;
 mod outside;
 mod random_graphs;
 mod row_sets;
+mod safety;
 mod sandbox;
 mod tables;
 mod values;

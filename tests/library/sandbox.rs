@@ -21,16 +21,6 @@ fn fails_then_recovers(driver: &Driver, expected: &[&str]) {
 }
 
 #[test]
-fn an_endless_loop_meets_its_timeout() {
-    let driver = limited(
-        "faulty",
-        "y = spins(x)",
-        Limits { timeout: Duration::from_millis(500), ..Limits::default() },
-    );
-    fails_then_recovers(&driver, &["node `y`", "timeout of 500ms", "[limits.faulty]"]);
-}
-
-#[test]
 fn memory_is_limited_by_default() {
     fails_then_recovers(
         &builder(&[("faulty", "y = hoards(x)")]).build().unwrap(),
@@ -126,10 +116,8 @@ fn a_scan_stays_inside_its_own_slots_grant() {
 }
 
 #[test]
-fn only_a_wadi_module_with_no_other_imports_loads() {
-    let wasi = r#"(component (import "wasi:cli/environment@0.2.0" (instance (export "get-arguments" (func (result (list string)))))))"#;
+fn only_a_wadi_module_loads() {
     for (bytes, expected) in [
-        (wat::parse_str(wasi).unwrap(), "it imports wasi:cli/environment@0.2.0, which Wadi does not grant"),
         (wat::parse_str("(component)").unwrap(), "does not export `describe`"),
         (wat::parse_str("(module)").unwrap(), "not a Wadi module"),
         (component("tests/modules/faulty")[..5000].to_vec(), "not a Wadi module"),
@@ -156,6 +144,9 @@ fn the_compile_cache_is_used_is_private_and_survives_damage() {
     let (inode, code) = run();
     assert_eq!(run().0, inode);
     assert_eq!(code.parent().unwrap().metadata().unwrap().mode() & 0o077, 0);
+    // Somebody else may have written such a file.
+    std::fs::set_permissions(&code, std::os::unix::fs::PermissionsExt::from_mode(0o666)).unwrap();
+    assert_ne!(run().0, inode);
     std::fs::write(&code, "damaged").unwrap();
     assert!(run().1.metadata().unwrap().len() > 1000);
 }

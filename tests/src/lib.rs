@@ -2,6 +2,8 @@
 
 pub mod proxy;
 pub mod servers;
+pub mod untrusted;
+pub mod web;
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -72,8 +74,8 @@ impl Module for Rewired {
         self.module.digest()
     }
 
-    fn memory_limit(&self) -> usize {
-        self.module.memory_limit()
+    fn limits(&self) -> wadi::Limits {
+        self.module.limits()
     }
 
     fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable> {
@@ -102,8 +104,12 @@ pub fn wire(module: Arc<dyn Module>, definitions: &str) -> ModuleSource {
         function.attributes = document.to_string();
         Some(function)
     };
-    let descriptor = Arc::new(Descriptor { functions: definitions.split(';').filter_map(define).collect() });
-    ModuleSource::Loaded(Arc::new(Rewired { module, descriptor }))
+    let functions = definitions.split(';').filter_map(define).collect();
+    ModuleSource::Loaded(redescribed(module, functions))
+}
+
+pub fn redescribed(module: Arc<dyn Module>, functions: Vec<Function>) -> Arc<dyn Module> {
+    Arc::new(Rewired { module, descriptor: Arc::new(Descriptor { functions }) })
 }
 
 /// Each module in a slot of its own name, wired by its definitions.

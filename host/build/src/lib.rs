@@ -3,6 +3,7 @@
 //! Building runs the crate's build scripts and macros with no sandbox, as `cargo build` does.
 
 mod cargo;
+mod python;
 mod scaffold;
 mod sdk;
 mod stamp;
@@ -50,7 +51,7 @@ impl CrateBuilder<'_> {
         }
 
         // Cargo's own lock ends before the artifact is read, and another build could replace it by then.
-        let _lock = self.lock()?;
+        let _lock = self.lock("build")?;
         if let Some(component) = fresh() {
             return Ok(component);
         }
@@ -69,8 +70,8 @@ impl CrateBuilder<'_> {
         Ok(component)
     }
 
-    fn lock(&self) -> Result<File> {
-        let path = self.cache.join("build.lock");
+    fn lock(&self, name: &str) -> Result<File> {
+        let path = self.cache.join(name).with_extension("lock");
         let lock =
             fs::create_dir_all(self.cache).and_then(|()| File::create(&path)).map_err(io_error(&path))?;
         if lock.try_lock().is_err() {

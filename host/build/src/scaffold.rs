@@ -55,5 +55,5 @@ wadi-sdk = {{ path = "{}" }}
             .and_then(|()| fs::write(&path, contents))
             .map_err(io_error(&path))?;
     }
-    sdk::unpack(folder)
+    sdk::RUST.unpack(folder)
 }

@@ -12,44 +12,62 @@ use crate::write_whole;
 pub(crate) const FOLDER: &str = ".wadi";
 pub(crate) const CRATE: &str = ".wadi/sdk/rust";
 
-static PARTS: [(&str, Dir<'_>); 4] = [
-    ("wit", include_dir!("$CARGO_MANIFEST_DIR/../../wit")),
-    ("sdk/attributes", include_dir!("$CARGO_MANIFEST_DIR/../../sdk/attributes")),
-    ("sdk/macros", include_dir!("$CARGO_MANIFEST_DIR/../../sdk/macros")),
-    ("sdk/rust", include_dir!("$CARGO_MANIFEST_DIR/../../sdk/rust")),
-];
+static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../wit");
 
-fn files() -> Vec<(PathBuf, &'static [u8])> {
-    let mut files = Vec::new();
-    for (part, folder) in &PARTS {
-        let mut entries: Vec<_> = folder.entries().iter().collect();
-        while let Some(entry) = entries.pop() {
-            match entry {
-                DirEntry::Dir(folder) => entries.extend(folder.entries()),
-                DirEntry::File(file) => files.push((Path::new(part).join(file.path()), file.contents())),
+/// Folders and their paths, and the extensions of the files that matter in them.
+pub(crate) struct Sdk(&'static [(&'static str, &'static Dir<'static>)], [&'static str; 3]);
+
+pub(crate) static RUST: Sdk = Sdk(
+    &[
+        ("wit", &WIT),
+        ("sdk/attributes", &include_dir!("$CARGO_MANIFEST_DIR/../../sdk/attributes")),
+        ("sdk/macros", &include_dir!("$CARGO_MANIFEST_DIR/../../sdk/macros")),
+        ("sdk/rust", &include_dir!("$CARGO_MANIFEST_DIR/../../sdk/rust")),
+    ],
+    ["wit", "rs", "toml"],
+);
+
+pub(crate) static PYTHON: Sdk = Sdk(
+    &[("wit", &WIT), ("sdk/python", &include_dir!("$CARGO_MANIFEST_DIR/../../sdk/python"))],
+    ["wit", "py", "typed"],
+);
+
+impl Sdk {
+    fn files(&self) -> Vec<(PathBuf, &'static [u8])> {
+        let mut files = Vec::new();
+        for (part, folder) in self.0 {
+            let mut entries: Vec<_> = folder.entries().iter().collect();
+            while let Some(entry) = entries.pop() {
+                match entry {
+                    DirEntry::Dir(folder) => entries.extend(folder.entries()),
+                    DirEntry::File(file) => files.push((Path::new(part).join(file.path()), file.contents())),
+                }
             }
         }
+        files.retain(|(path, _)| {
+            path.extension().is_some_and(|own| self.1.iter().any(|wanted| own == *wanted))
+        });
+        files
     }
-    files
-}
 
-/// Changes when a new wadi would build a module differently.
-pub(crate) fn digest() -> String {
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
-    files().iter().for_each(|(_, contents)| _ = hasher.update(contents));
-    hasher.finalize().to_string()
-}
+    /// Changes when a new wadi would build a module differently.
+    pub fn digest(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+        self.files().iter().for_each(|(_, contents)| _ = hasher.update(contents));
+        hasher.finalize().to_string()
+    }
 
-/// Leaves unchanged files alone, so that Cargo does not rebuild them.
-pub(crate) fn unpack(project: &Path) -> Result<()> {
-    for (path, contents) in files() {
-        let path = project.join(FOLDER).join(path);
-        if fs::read(&path).ok().as_deref() != Some(contents) {
-            write_whole(&path, contents)?;
+    /// Leaves unchanged files alone, so that Cargo does not rebuild them.
+    pub fn unpack(&self, project: &Path) -> Result<()> {
+        for (path, contents) in self.files() {
+            let path = project.join(FOLDER).join(path);
+            if fs::read(&path).ok().as_deref() != Some(contents) {
+                write_whole(&path, contents)?;
+            }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Restores or updates the copy that a crate or its workspace depends on. A fresh clone has none.
@@ -63,7 +81,7 @@ pub(crate) fn refresh_near(crate_folder: &Path) -> Result<()> {
         let mut paths =
             tables.filter_map(|table| table.get("dependencies")?.get("wadi-sdk")?.get("path")?.as_str());
         if let Some(project) = paths.find_map(|path| path.strip_suffix(CRATE)) {
-            return unpack(&folder.join(project));
+            return RUST.unpack(&folder.join(project));
         }
     }
     Ok(())

@@ -43,7 +43,7 @@ impl Stamp {
         };
         let sources =
             sources.into_iter().map(|path| (version(&path), path)).map(|(version, path)| (path, version));
-        Self { sdk: crate::sdk::digest(), started, sources: sources.collect() }
+        Self { sdk: crate::sdk::RUST.digest(), started, sources: sources.collect() }
     }
 
     pub fn read(path: &Path) -> Option<Self> {
@@ -56,7 +56,7 @@ impl Stamp {
     }
 
     pub fn is_fresh(&self) -> bool {
-        self.sdk == crate::sdk::digest()
+        self.sdk == crate::sdk::RUST.digest()
             && self.sources.iter().all(|(path, version)| version.is_some() && Version::of(path) == *version)
     }
 

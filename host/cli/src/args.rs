@@ -33,6 +33,8 @@ pub enum Command {
     Check(CheckArgs),
     /// List nodes
     Ls(LsArgs),
+    /// Show a module's nodes, and the grants that they need
+    Inspect(InspectArgs),
     /// Draw the graph, one run of it, or a part of it
     Graph(PictureArgs),
     /// Compare two profiles or two versions of a module, and exit 1 if the change breaks a consumer
@@ -54,13 +56,25 @@ pub struct BuildArgs {
     pub profile: Option<String>,
 }
 
+#[derive(Args)]
+pub struct InspectArgs {
+    /// A slot of the project, or a module's path
+    #[arg(value_name = "MODULE")]
+    pub module: String,
+    /// Overlay [profile.NAME] of wadi.toml
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    #[arg(long, value_enum, default_value = "table")]
+    pub format: ListFormat,
+}
+
 /// What decides the graph.
 #[derive(Args)]
 pub struct GraphArgs {
     /// Overlay [profile.NAME] of wadi.toml
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
-    /// Put a crate, a component, a .sql file or another project's wadi.toml in a slot
+    /// Put a crate, a component, a .py or .sql file or another project's wadi.toml in a slot
     #[arg(long = "module", value_name = "SLOT=SOURCE", value_parser = pair)]
     pub modules: Vec<(String, String)>,
     /// Set a config value

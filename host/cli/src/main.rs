@@ -42,6 +42,7 @@ fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
         Command::Run(args) => commands::run(&args, terminal),
         Command::Check(args) => commands::check(&args, terminal),
         Command::Ls(args) => commands::ls(&args, terminal),
+        Command::Inspect(args) => commands::inspect(&args, terminal),
         Command::Graph(args) => commands::graph(&args, terminal),
         Command::Diff(args) => commands::diff(&args, terminal),
         Command::Test(args) => commands::test(&args, terminal),

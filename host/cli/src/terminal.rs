@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+pub use wadi::store::inert;
 use wadi::{BuildEvent, Error, Event, Level};
 
 /// A run that ends sooner than this shows no progress.
@@ -13,20 +14,6 @@ const PATIENCE: Duration = Duration::from_millis(700);
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 /// More errors than this are counted, not shown.
 const MOST_ERRORS: usize = 50;
-
-/// Text from a module or a file, with control characters spelt out so that it cannot drive the terminal.
-pub fn inert(text: &str, keep_lines: bool) -> String {
-    let is_bidi = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\n' if keep_lines => shown.push(c),
-            _ if c.is_control() || is_bidi(c) => shown.extend(c.escape_default()),
-            _ => shown.push(c),
-        }
-    }
-    shown
-}
 
 #[derive(Clone)]
 pub struct Terminal(Arc<Mutex<Progress>>);

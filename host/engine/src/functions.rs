@@ -49,7 +49,7 @@ impl Functions {
             _ => None,
         });
         let (types, literals): (Vec<_>, Vec<_>) = plain.collect::<Option<_>>()?;
-        if call.effect.is_some() || node.fans_out || literals.iter().all(Option::is_some) {
+        if !call.is_pure() || call.draws.is_some() || node.fans_out || literals.iter().all(Option::is_some) {
             return None;
         }
 
@@ -68,6 +68,7 @@ impl Functions {
             constants: Vec::new(),
             inputs: vec![Port::Columns((0..count).collect())],
             output: Some(Port::Columns(vec![count])),
+            ..Program::default()
         };
         let streams = vec![Stream { slots: (0..types.len()).collect(), types: types.clone() }];
         let stage = Stage {

@@ -3,6 +3,7 @@
 //! The engine is synchronous and does no I/O. A [`Run`] hands out tasks and takes them back; threads,
 //! clocks, files and the sandbox belong to whoever drives it, through the traits here.
 
+mod attempts;
 mod bind;
 mod checks;
 mod functions;
@@ -19,6 +20,7 @@ mod table;
 mod values;
 mod world;
 
+pub use attempts::Attempts;
 pub use bind::{Bindings, check};
 pub use checks::{CheckResult, Sample};
 pub use functions::{Function, Functions};
@@ -38,7 +40,9 @@ pub use values::literal::json_array;
 pub use values::text::{TextFormat, Unparsed, parse_texts};
 pub use values::types::{data_type, is_opaque, nearest_type, plain_encoding};
 pub use values::{FromValue, Value};
-pub use world::{Place, Query, Saver, Spool, Usage, World, Written};
+pub use world::{
+    Exchange, HttpRequest, HttpResponse, Place, Query, Saver, Sent, Spool, Usage, World, Written,
+};
 
 use wadi_graph::{Error, ErrorKind};
 

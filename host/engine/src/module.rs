@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
-use wadi_graph::Error;
 use wadi_graph::descriptor::Descriptor;
 use wadi_graph::plan::Program;
+use wadi_graph::{Error, Limits};
 
 use crate::Monitor;
 use crate::ipc::Pieces;
@@ -16,8 +16,8 @@ pub trait Module: Send + Sync {
     /// Equal digests mean equal code.
     fn digest(&self) -> String;
 
-    /// The most bytes that an instance can hold. The host gathers no more than this for it.
-    fn memory_limit(&self) -> usize;
+    /// The host holds what it does for the module to these too.
+    fn limits(&self) -> Limits;
 
     /// Does once, for a plan, whatever each instance would otherwise repeat.
     fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable>;

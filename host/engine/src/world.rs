@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use arrow_array::ArrayRef;
 use serde::Deserialize;
-use wadi_graph::Result;
+use wadi_graph::{Error, Limits, Result, Retry};
 
 use crate::{Functions, Monitor, OpenTable, Sink, Source, Value};
 
@@ -36,6 +36,8 @@ pub trait World: Sync {
     /// `is_value` says that its one row of one column is a scalar.
     fn saver(&self, slot: Option<&str>, place: &Place, is_value: bool) -> Result<Box<dyn Saver>>;
 
+    fn http(&self, exchange: Exchange<'_>) -> Sent;
+
     fn spool(&self, name: &str) -> Result<Box<dyn Spool>>;
 
     /// Waits before another attempt, unless the run is cancelled meanwhile.
@@ -50,6 +52,41 @@ pub struct Place {
     #[serde(default)]
     pub options: BTreeMap<String, String>,
 }
+
+/// As a module describes it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HttpRequest {
+    pub method: String,
+    pub url: String,
+    #[serde(default)]
+    pub query: Vec<(String, String)>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    pub body: Option<String>,
+    /// Statuses outside 200 to 299 that are answers too.
+    #[serde(default)]
+    pub accept: Vec<u16>,
+}
+
+pub struct HttpResponse {
+    pub status: u16,
+    pub body: String,
+}
+
+/// One batch of a node's requests.
+pub struct Exchange<'a> {
+    pub slot: &'a str,
+    pub node: &'a str,
+    pub limits: Limits,
+    pub retry: Option<Retry>,
+    /// The most bytes that the responses may take together.
+    pub room: usize,
+    pub requests: Vec<HttpRequest>,
+}
+
+/// A response for each request, or an error and the position of the request that it is about.
+pub type Sent = Result<Vec<HttpResponse>, (Option<usize>, Error)>;
 
 pub struct Query {
     /// The node's.

@@ -15,6 +15,15 @@ pub static SAVED: LazyLock<Type> = LazyLock::new(|| {
     Type::Record(fields.map(|(name, ty)| Field { name: name.into(), ty }).into())
 });
 
+/// The value of a node that returns an HTTP request.
+pub static RESPONSE: LazyLock<Type> = LazyLock::new(|| {
+    Type::Record(
+        [("status", Type::I64), ("body", Type::String)]
+            .map(|(name, ty)| Field { name: name.into(), ty })
+            .into(),
+    )
+});
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Table,

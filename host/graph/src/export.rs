@@ -68,7 +68,9 @@ impl Graph {
             Kind::Host(HostOp::Assemble(_) | HostOp::Pack { .. }) => "assemble",
             Kind::Host(HostOp::Frame { .. }) => "window",
             Kind::Host(HostOp::Group | HostOp::Number | HostOp::Members) => "group",
-            Kind::Host(HostOp::Flatten) => "fan-out",
+            Kind::Host(HostOp::Flatten(_)) => "fan-out",
+            Kind::Host(HostOp::Draws(_)) => "draw",
+            Kind::Host(HostOp::Http(..)) => "http",
             Kind::Host(HostOp::Listify(_) | HostOp::Regroup(_)) => "collect",
             Kind::Host(HostOp::Repeat | HostOp::Spread | HostOp::Land | HostOp::View) | Kind::Replay(_) => {
                 "spread"

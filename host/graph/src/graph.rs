@@ -46,6 +46,11 @@ impl Graph {
         &self.modules[module].slot
     }
 
+    /// Of each module's code.
+    pub fn digests(&self) -> impl Iterator<Item = &str> {
+        self.modules.iter().map(|module| module.digest.as_str())
+    }
+
     pub fn config(&self) -> &IndexMap<String, Literal> {
         &self.config
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indexmap::IndexSet;
-use wadi_attributes::Tag;
+use wadi_attributes::{Needs, Tag};
 
 use crate::descriptor::{Returns, View};
 use crate::{Check, Effect, Error, Literal, ModuleId, TagFilter, Type};
@@ -43,6 +43,8 @@ pub struct Dependency {
     pub default: Option<Box<Literal>>,
     /// In a list of numbers a bool counts as 0 or 1, since features are often some of each.
     pub counts_bools: bool,
+    /// Of a table, the only columns that the reader is given.
+    pub columns: Option<Vec<String>>,
 }
 
 impl Dependency {
@@ -104,6 +106,32 @@ pub struct Call {
     pub same_rows_as: Vec<usize>,
     /// What the host does with the description that it returns.
     pub effect: Option<Effect>,
+    /// If it returns HTTP requests, how each is tried again.
+    pub http: Option<Option<Retry>>,
+    /// The argument that reads the seed, and is given each row's draws.
+    pub draws: Option<usize>,
+    pub needs: Option<Box<Needs>>,
+}
+
+/// What an instance may ask the host for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ambient {
+    pub clock: bool,
+    pub entropy: bool,
+}
+
+impl Call {
+    pub fn ambient(&self) -> Ambient {
+        self.needs
+            .as_ref()
+            .map(|needs| Ambient { clock: needs.clock, entropy: needs.entropy })
+            .unwrap_or_default()
+    }
+
+    /// Whether its value follows from its arguments alone.
+    pub fn is_pure(&self) -> bool {
+        self.effect.is_none() && self.http.is_none() && self.ambient() == Ambient::default()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -164,6 +192,14 @@ impl Node {
 
     pub fn is_input(&self) -> bool {
         matches!(self.definition, Definition::Input { .. })
+    }
+
+    pub fn effect(&self) -> Option<&Effect> {
+        match &self.definition {
+            Definition::Effect(effect, _) => Some(effect),
+            Definition::Call(call) => call.effect.as_ref(),
+            _ => None,
+        }
     }
 
     /// Each tag as `key` or `key=value,value`.
@@ -228,7 +264,10 @@ impl Node {
     /// A read as a person would write it.
     fn spell(&self, read: &Read) -> String {
         match read {
-            Read::Node(position) => self.dependencies[*position].name.clone(),
+            Read::Node(position) => match &self.dependencies[*position] {
+                Dependency { name, columns: Some(columns), .. } => format!("{name}[{}]", columns.join(", ")),
+                Dependency { name, .. } => name.clone(),
+            },
             Read::Value(value, _) => value.to_string(),
             Read::Collect(item, _) => format!("collect({})", self.spell(item)),
             Read::Group(members, _) => {

@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::{Check, Effect, Field, Literal, ModuleId, NodeId, Result, Setting, Type};
+use crate::{Ambient, Check, Effect, Field, Literal, ModuleId, NodeId, Result, Retry, Setting, Type};
 
 /// A place in a morsel, which holds one column or one table.
 pub type Slot = usize;
@@ -242,8 +242,12 @@ pub enum HostOp {
     Listify(Type),
     /// For each row, its inputs as a list. With keys, as a map.
     Pack { element: Type, keys: Option<Vec<String>> },
-    /// The items of whole lists.
-    Flatten,
+    /// The items of whole lists, as many as this module may have.
+    Flatten(Option<ModuleId>),
+    /// From the seed on each row, the draws of the node with this name.
+    Draws(String),
+    /// Sends a node's requests, and gives the responses.
+    Http(NodeId, Option<Retry>),
     /// From whole lists and a value for each, that value for each item.
     Spread,
     /// From whole lists and a value for each item, lists of those values.
@@ -323,6 +327,7 @@ pub struct Program {
     pub constants: Vec<Port>,
     pub inputs: Vec<Port>,
     pub output: Option<Port>,
+    pub ambient: Ambient,
 }
 
 #[derive(Clone, Debug)]

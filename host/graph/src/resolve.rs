@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::NodeFiltered;
 
 use crate::define::define;
-use crate::draft::{expand, invalid};
+use crate::draft::{Replacing, expand, invalid};
 use crate::{
     Assembly, Definition, Error, ErrorKind, Graph, ModuleSpec, Node, NodeId, Rule, Type, did_you_mean,
 };
@@ -15,7 +15,16 @@ use crate::{
 impl Graph {
     /// The project's parts name modules by their positions in `modules`.
     pub fn resolve(modules: Vec<ModuleSpec>, project: &Assembly) -> Self {
-        let (expanded, mut problems, consulted) = expand(&modules, project);
+        Self::resolve_with(modules, project, Replacing::Done)
+    }
+
+    /// As if no node replaced another, to find the tags that a replacement would hide.
+    pub fn resolve_unreplaced(modules: Vec<ModuleSpec>, project: &Assembly) -> Self {
+        Self::resolve_with(modules, project, Replacing::Ignored)
+    }
+
+    fn resolve_with(modules: Vec<ModuleSpec>, project: &Assembly, replacing: Replacing) -> Self {
+        let (expanded, mut problems, consulted) = expand(&modules, project, replacing);
         let mut config = project.config.clone();
         expanded.settings.into_iter().for_each(|(key, value)| _ = config.entry(key).or_insert(value));
         let nodes = expanded.drafts.into_iter().map(|draft| {

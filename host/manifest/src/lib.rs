@@ -1,14 +1,14 @@
 //! Reads wadi.toml. It does no I/O, and leaves paths as they are written.
 
 mod config;
+mod slots;
 mod test_file;
 mod wiring;
 
-use std::time::Duration;
-
 use indexmap::IndexMap;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
+pub use slots::{Flow, Grants, HttpGrant, Limits, Sql};
 pub use test_file::DataTest;
 use wadi_graph::{Error, ErrorKind, Result, Wiring, did_you_mean};
 
@@ -30,6 +30,10 @@ pub struct Manifest {
     pub config: serde_json::Map<String, Json>,
     pub limits: IndexMap<String, Limits>,
     pub grants: IndexMap<String, Grants>,
+    pub flow: Flow,
+    /// The sources that the profile has put others in the place of.
+    #[serde(skip)]
+    pub swapped: IndexMap<String, String>,
     /// Read options for the files of `from`.
     pub read: Settings,
     /// By `scheme://bucket`, or by `scheme://`.
@@ -47,38 +51,10 @@ pub struct Manifest {
     profile: IndexMap<String, Manifest>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    #[serde(deserialize_with = "bytes")]
-    pub memory: Option<u64>,
-    #[serde(deserialize_with = "duration")]
-    pub timeout: Option<Duration>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Grants {
-    /// Files, folders and URLs that the slot may scan.
-    #[serde(deserialize_with = "one_or_many")]
-    pub read: Option<Vec<String>>,
-    #[serde(deserialize_with = "one_or_many")]
-    pub write: Option<Vec<String>>,
-}
-
 /// Each value as a command line would spell it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(transparent)]
 pub struct Settings(#[serde(deserialize_with = "config::texts")] pub IndexMap<String, String>);
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Sql {
-    /// A connection, or `datafusion`.
-    pub engine: Option<String>,
-    #[serde(deserialize_with = "bytes")]
-    pub memory: Option<u64>,
-}
 
 impl Manifest {
     /// With a profile, its keys replace those of the file, one by one.
@@ -134,46 +110,34 @@ impl Manifest {
             styles,
             nodes,
             mount,
+            flow,
+            swapped: _,
             wiring: _,
             profile: _,
         } = profile;
         self.outputs = outputs.or(self.outputs.take());
         self.from = from.or(self.from.take());
-        self.modules.extend(modules);
+        for (slot, source) in modules {
+            self.swapped.extend(self.modules.insert(slot.clone(), source).map(|old| (slot, old)));
+        }
         self.read.0.extend(read.0);
         stores.into_iter().for_each(|(bucket, top)| self.stores.entry(bucket).or_default().0.extend(top.0));
         connections
             .into_iter()
             .for_each(|(name, top)| self.connections.entry(name).or_default().0.extend(top.0));
-        self.sql =
-            Sql { engine: sql.engine.or(self.sql.engine.take()), memory: sql.memory.or(self.sql.memory) };
+        self.sql.overlay(sql);
         self.styles.extend(styles);
         config::overlay(&mut self.config, config);
         config::overlay(&mut self.nodes, nodes);
         config::overlay(&mut self.mount, mount);
-        for (slot, Limits { memory, timeout }) in limits {
-            let limits = self.limits.entry(slot).or_default();
-            *limits = Limits { memory: memory.or(limits.memory), timeout: timeout.or(limits.timeout) };
-        }
-        for (slot, Grants { read, write }) in grants {
-            let grants = self.grants.entry(slot).or_default();
-            *grants = Grants { read: read.or(grants.read.take()), write: write.or(grants.write.take()) };
-        }
+        limits.into_iter().for_each(|(slot, top)| self.limits.entry(slot).or_default().overlay(top));
+        grants.into_iter().for_each(|(slot, top)| self.grants.entry(slot).or_default().overlay(top));
+        self.flow.overlay(flow);
     }
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
     wadi_graph::attributes::OneOrMany::deserialize(deserializer).map(|texts| Some(texts.0))
-}
-
-fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
-    let size = String::deserialize(deserializer)?.parse::<bytesize::ByteSize>();
-    size.map(|size| Some(size.as_u64())).map_err(|_| de::Error::custom("expected a size such as \"512MiB\""))
-}
-
-fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    let duration = humantime::parse_duration(&String::deserialize(deserializer)?);
-    duration.map(Some).map_err(|_| de::Error::custom("expected a duration such as \"30s\""))
 }
 
 #[cfg(test)]
@@ -206,9 +170,13 @@ mod tests {
         );
         assert_eq!(
             manifest.limits["features"],
-            Limits { memory: Some(2 << 30), timeout: Some(Duration::from_secs(30)) }
+            Limits {
+                memory: Some(2 << 30),
+                timeout: Some(std::time::Duration::from_secs(30)),
+                ..Limits::default()
+            }
         );
-        assert_eq!(manifest.grants["loader"].read, Some(vec![]));
+        assert_eq!(manifest.grants["loader"].read, Some(Default::default()));
         assert_eq!(manifest.outputs.unwrap(), ["a"]);
     }
 

@@ -1,5 +1,6 @@
 //! Keeps compiled code and descriptors, by the digest of the component.
 
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,43 +10,71 @@ use wadi_graph::descriptor::Descriptor;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-/// One component's place in the cache. A miss or a failure to store costs only time.
-pub(crate) struct Entry {
+/// A miss or a failure to store costs only time.
+pub(crate) struct Cache {
     folder: PathBuf,
-    name: String,
+    /// Tells this build of the compiler, on this processor, from others.
+    host: u64,
 }
 
-impl Entry {
-    /// `None` if the folder cannot be made private, since what is in it runs as native code.
-    pub fn new(folder: &Path, engine: &Engine, digest: &blake3::Hash) -> Option<Self> {
+/// Whether nobody else can have written it. What is in the cache runs as native code.
+fn is_private(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        // SAFETY: the call takes nothing, and cannot fail.
+        metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
+    }
+    #[cfg(not(unix))]
+    !metadata.is_symlink()
+}
+
+impl Cache {
+    /// `None` if the folder cannot be made private.
+    pub fn open(folder: &Path, engine: &Engine) -> Option<Self> {
         fs::create_dir_all(folder).ok()?;
         #[cfg(unix)]
         fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).ok()?;
         let mut host = DefaultHasher::new();
         (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut host);
-        Some(Self { folder: folder.to_owned(), name: format!("{digest}-{:016x}", host.finish()) })
+        is_private(&fs::metadata(folder).ok()?)
+            .then(|| Self { folder: folder.to_owned(), host: host.finish() })
     }
 
-    fn path(&self, extension: &str) -> PathBuf {
-        self.folder.join(&self.name).with_extension(extension)
+    fn path(&self, digest: &blake3::Hash, extension: &str) -> PathBuf {
+        self.folder.join(format!("{digest}-{:016x}.{extension}", self.host))
     }
 
-    pub fn load(&self, engine: &Engine) -> Option<(Component, Descriptor)> {
-        let descriptor = serde_json::from_slice(&fs::read(self.path("json")).ok()?).ok()?;
-        // SAFETY: only this user can write to the folder, and `store` puts a file there whole, from
-        // `Component::serialize`, and never changes it.
-        let component = unsafe { Component::deserialize_file(engine, self.path("cwasm")) }.ok()?;
-        Some((component, descriptor))
+    /// Judges the file that was opened, which may be older than the folder's mode.
+    fn read(&self, digest: &blake3::Hash, extension: &str) -> Option<File> {
+        File::open(self.path(digest, extension))
+            .ok()
+            .filter(|file| file.metadata().is_ok_and(|own| is_private(&own)))
     }
 
-    pub fn store(&self, component: &Component, descriptor: &Descriptor) -> io::Result<()> {
-        let code = component.serialize().map_err(io::Error::other)?;
-        for (extension, bytes) in [("cwasm", code), ("json", serde_json::to_vec(descriptor)?)] {
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&bytes)?;
-            file.as_file().sync_data()?;
-            file.persist(self.path(extension))?;
-        }
-        Ok(())
+    fn write(&self, digest: &blake3::Hash, extension: &str, bytes: &[u8]) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_data()?;
+        file.persist(self.path(digest, extension)).map(drop).map_err(Into::into)
+    }
+
+    pub fn code(&self, engine: &Engine, digest: &blake3::Hash) -> Option<Component> {
+        self.read(digest, "cwasm")?;
+        // SAFETY: only this user can write to the file or its folder, and `store_code` puts a file there
+        // whole, from `Component::serialize`, and never changes it.
+        unsafe { Component::deserialize_file(engine, self.path(digest, "cwasm")) }.ok()
+    }
+
+    pub fn store_code(&self, digest: &blake3::Hash, code: &Component) -> io::Result<()> {
+        self.write(digest, "cwasm", &code.serialize().map_err(io::Error::other)?)
+    }
+
+    pub fn descriptor(&self, digest: &blake3::Hash) -> Option<Descriptor> {
+        serde_json::from_str(&io::read_to_string(self.read(digest, "json")?).ok()?).ok()
+    }
+
+    pub fn store_descriptor(&self, digest: &blake3::Hash, descriptor: &Descriptor) -> io::Result<()> {
+        self.write(digest, "json", &serde_json::to_vec(descriptor)?)
     }
 }

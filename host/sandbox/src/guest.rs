@@ -5,17 +5,19 @@ use std::time::Instant;
 
 use arrow_buffer::Buffer;
 use wadi_engine::ipc::Pieces;
-use wadi_engine::{Fault, FaultRow, Instance, Monitor, States};
-use wadi_graph::{Error, ErrorKind};
+use wadi_engine::{Event, Fault, FaultRow, Instance, Level, Monitor, States};
+use wadi_graph::{Ambient, Error, ErrorKind, Limit};
 use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower};
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 
+use crate::ambient::Surroundings;
 use crate::module::Linked;
 use crate::runtime::{Permit, engine};
+use crate::wasi::Wasi;
 use crate::wit::{descriptor, stage};
 
 /// Of an error message or a log line.
-const LONGEST_TEXT: usize = 4096;
+pub(crate) const LONGEST_TEXT: usize = 4096;
 
 pub(crate) fn shortened(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(LONGEST_TEXT)];
@@ -29,7 +31,12 @@ pub(crate) struct State {
     pub emitted: Option<Buffer>,
     /// The message and location of a panic.
     pub abort: Option<(String, String)>,
-    pub logged: usize,
+    pub output_bytes: usize,
+    pub surroundings: Surroundings,
+    pub wasi: Wasi,
+    logged: usize,
+    /// The limit on what one call hands to the host.
+    copy_limit: Limit,
     call_started: Instant,
     memory: usize,
 }
@@ -39,17 +46,32 @@ impl State {
         self.memory = self.memory.saturating_add(bytes);
         if self.memory > self.module.limits.memory {
             // A trap, since a guest that is only refused aborts without saying why.
-            return Err(self.module.limits.out_of_memory(&self.module.slot).into());
+            return Err(self.module.refusal(Limit::Memory).into());
         }
         Ok(true)
     }
 
-    fn on_tick(&self) -> wasmtime::Result<UpdateDeadline> {
+    /// Fails once the call is out of time, or its run is cancelled.
+    pub fn proceed(&self) -> Result<(), Error> {
         self.monitor.proceed()?;
-        if self.call_started.elapsed() > self.module.limits.timeout {
-            return Err(self.module.limits.out_of_time(&self.module.slot).into());
+        let is_late = self.call_started.elapsed() > self.module.limits.timeout;
+        if is_late { Err(self.module.refusal(Limit::Timeout)) } else { Ok(()) }
+    }
+
+    pub fn may_log(&self) -> bool {
+        self.logged <= self.module.limits.log
+    }
+
+    pub fn log(&mut self, level: Level, message: &str) {
+        if !self.may_log() {
+            return;
         }
-        Ok(UpdateDeadline::Continue(1))
+        let message = shortened(message);
+        // An empty line is not free.
+        self.logged += message.len() + 16;
+        let dropped = (Level::Warn, "too much was logged; the rest of this stage's lines are dropped");
+        let (level, message) = if self.may_log() { (level, message.as_str()) } else { dropped };
+        self.monitor.notify(Event::Log { slot: &self.module.slot, level, message });
     }
 
     fn fault(&mut self, error: wasmtime::Error) -> Fault {
@@ -66,6 +88,10 @@ impl State {
                 ("it overflowed its stack, or read outside its memory".to_owned(), None)
             }
             (None, Some(trap)) => (trap.to_string(), None),
+            // wasmtime does not export this error's type.
+            (None, None) if error.root_cause().to_string().contains("fuel allocated for hostcalls") => {
+                return Fault { step, ..self.module.refusal(self.copy_limit).into() };
+            }
             (None, None) => {
                 let error = Error::new(ErrorKind::Module, "it broke the contract").cause(error.root_cause());
                 return Fault { step, ..error.into() };
@@ -93,7 +119,7 @@ pub(crate) struct Guest {
 }
 
 impl Guest {
-    pub fn start(module: &Arc<Linked>, monitor: &Monitor) -> Result<Self, Fault> {
+    pub fn start(module: &Arc<Linked>, ambient: Ambient, monitor: &Monitor) -> Result<Self, Fault> {
         let engine = engine()?;
         let permit = Permit::acquire(engine);
         let state = State {
@@ -102,7 +128,11 @@ impl Guest {
             step: None,
             emitted: None,
             abort: None,
+            output_bytes: 0,
+            surroundings: Surroundings::new(ambient),
+            wasi: Wasi::default(),
             logged: 0,
+            copy_limit: Limit::Memory,
             call_started: Instant::now(),
             memory: 0,
         };
@@ -110,7 +140,9 @@ impl Guest {
         store.limiter(|state| state);
         store.set_hostcall_fuel(module.limits.memory);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| store.data().on_tick());
+        store.epoch_deadline_callback(|store| {
+            Ok(store.data().proceed().map(|()| UpdateDeadline::Continue(1))?)
+        });
         let instance =
             module.component.instantiate(&mut store).map_err(|error| store.data_mut().fault(error))?;
         Ok(Self { store, instance, _permit: permit })
@@ -129,12 +161,16 @@ impl Guest {
         (state.call_started, state.step, state.emitted) = (Instant::now(), None, None);
         let export = export(&state.module);
         let function = self.instance.get_typed_func::<Params, Results>(&mut self.store, export);
-        function
-            .and_then(|function| function.call(&mut self.store, params))
-            .map_err(|error| self.store.data_mut().fault(error))
+        let outcome = function.and_then(|function| function.call(&mut self.store, params));
+        self.store.data_mut().end_line();
+        outcome.map_err(|error| self.store.data_mut().fault(error))
     }
 
     pub fn describe(&mut self) -> Result<Vec<descriptor::Function>, Fault> {
+        let state = self.store.data_mut();
+        state.copy_limit = Limit::Descriptor;
+        let bytes = state.module.limits.descriptor;
+        self.store.set_hostcall_fuel(bytes);
         self.call(|module| module.describe, ()).map(|(functions,)| functions)
     }
 

@@ -1,29 +1,19 @@
 //! All that a module can call.
 
-use std::sync::LazyLock;
-
 use arrow_buffer::MutableBuffer;
-use wadi_engine::{Event, Level};
-use wadi_graph::{Error, ErrorKind, Result};
+use wadi_engine::Level;
+use wadi_graph::{Error, ErrorKind, Limit, Result};
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, InstancePre, Linker, WasmList, WasmStr};
 use wasmtime::{Engine, StoreContextMut};
 
 use crate::guest::{State, shortened};
-use crate::wit;
+use crate::{Payload, wasi, wit};
 
-const HOST: &str = "wadi:module/host@1.0.0";
-/// What one instance may log. Past it, lines are dropped rather than failing the run.
-const LOG_BYTES: usize = 64 << 10;
-
-type Context<'a> = StoreContextMut<'a, State>;
+pub(crate) type Context<'a> = StoreContextMut<'a, State>;
 
 /// Refuses a component that wants anything else, before any of its code runs.
 pub(crate) fn link(engine: &'static Engine, component: &Component) -> Result<InstancePre<State>> {
-    static LINKER: LazyLock<Linker<State>> = LazyLock::new(|| {
-        linker(crate::runtime::engine().expect("a component has an engine"))
-            .expect("each import is defined once")
-    });
     let is_callable = |item: &ComponentItem| match item {
         ComponentItem::ComponentInstance(interface) => {
             interface.exports(engine).any(|(_, export)| !matches!(export.ty, ComponentItem::Type(_)))
@@ -31,23 +21,25 @@ pub(crate) fn link(engine: &'static Engine, component: &Component) -> Result<Ins
         item => !matches!(item, ComponentItem::Type(_)),
     };
     let ty = component.component_type();
-    let foreign = ty
-        .imports(engine)
-        .filter(|(name, import)| !name.starts_with("wadi:module/") && is_callable(&import.ty));
+    let foreign = ty.imports(engine).filter(|(name, import)| {
+        !name.starts_with("wadi:module/") && !wasi::is_wasi(name) && is_callable(&import.ty)
+    });
     let foreign: Vec<_> = foreign.map(|(name, _)| name).collect();
     if !foreign.is_empty() {
         return Err(Error::new(
             ErrorKind::Denied,
             format!("it imports {}, which Wadi does not grant", foreign.join(", ")),
         )
-        .hint("build it for wasm32-unknown-unknown, as `wadi build` does"));
+        .hint("a module may import only wadi:module and WASI 0.2"));
     }
-    LINKER.instantiate_pre(component).map_err(crate::module::not_a_module)
+    linker(engine, component)
+        .and_then(|linker| linker.instantiate_pre(component))
+        .map_err(crate::module::not_a_module)
 }
 
-fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
+fn linker(engine: &Engine, component: &Component) -> wasmtime::Result<Linker<State>> {
     let mut linker = Linker::new(engine);
-    let mut host = linker.instance(HOST)?;
+    let mut host = linker.instance("wadi:module/host@1.0.0")?;
     host.func_wrap("enter", |mut store: Context<'_>, (step,): (u32,)| {
         store.data_mut().step = Some(step);
         Ok(())
@@ -59,6 +51,25 @@ fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
         Ok(())
     })?;
     host.func_wrap("log", log)?;
+    let mut ambient = linker.instance("wadi:module/ambient@1.0.0")?;
+    ambient.func_wrap("now", |store: Context<'_>, (): ()| {
+        Ok((store.data().surroundings.since_1970()?.as_micros() as i64,))
+    })?;
+    ambient.func_wrap("entropy", |store: Context<'_>, (): ()| {
+        let mut bytes = [0; 8];
+        store.data().surroundings.entropy(&mut bytes)?;
+        Ok((u64::from_le_bytes(bytes),))
+    })?;
+    linker.instance("wadi:module/payload@1.0.0")?.func_wrap("read", |store: Context<'_>, (): ()| {
+        let absent = || Error::new(ErrorKind::Module, "it is an interpreter, and has no source to run");
+        let Payload { name, bytes } = store.data().module.payload.as_ref().ok_or_else(absent)?;
+        Ok(((name.clone(), bytes.clone()),))
+    })?;
+    for (name, import) in component.component_type().imports(engine).filter(|(name, _)| wasi::is_wasi(name)) {
+        if let ComponentItem::ComponentInstance(imported) = &import.ty {
+            wasi::define(&mut linker.instance(name)?, engine, name, imported)?;
+        }
+    }
     Ok(linker)
 }
 
@@ -74,9 +85,12 @@ fn emit(mut store: Context<'_>, (stream,): (WasmList<WasmList<u8>>,)) -> wasmtim
     let pieces = stream.iter(&mut store)?.collect::<wasmtime::Result<Vec<_>>>()?;
     // Pieces may overlap, so their sum is not bounded by the memory that they are in.
     let len: usize = pieces.iter().map(WasmList::len).sum();
-    let module = &store.data().module;
-    if len > module.limits.memory {
-        return Err(module.limits.out_of_memory(&module.slot).into());
+    let State { module, output_bytes, .. } = store.data_mut();
+    *output_bytes = output_bytes.saturating_add(len);
+    if len > module.limits.memory || *output_bytes > module.limits.output {
+        return Err(module
+            .refusal(if len > module.limits.memory { Limit::Memory } else { Limit::Output })
+            .into());
     }
     let mut buffer = MutableBuffer::with_capacity(len);
     pieces.iter().for_each(|piece| buffer.extend_from_slice(piece.as_le_slice(&store)));
@@ -85,22 +99,15 @@ fn emit(mut store: Context<'_>, (stream,): (WasmList<WasmList<u8>>,)) -> wasmtim
 }
 
 fn log(mut store: Context<'_>, (level, message): (wit::host::Level, WasmStr)) -> wasmtime::Result<()> {
-    if store.data().logged > LOG_BYTES {
-        return Ok(());
+    if store.data().may_log() {
+        let message = shortened(&message.to_str(&store)?);
+        let level = match level {
+            wit::host::Level::Error => Level::Error,
+            wit::host::Level::Warn => Level::Warn,
+            wit::host::Level::Info => Level::Info,
+            wit::host::Level::Debug => Level::Debug,
+        };
+        store.data_mut().log(level, &message);
     }
-    let message = shortened(&message.to_str(&store)?);
-    let state = store.data_mut();
-    // An empty line is not free.
-    state.logged += message.len() + 16;
-    let (level, message) = match level {
-        _ if state.logged > LOG_BYTES => {
-            (Level::Warn, "too much was logged; the rest of this stage's lines are dropped")
-        }
-        wit::host::Level::Error => (Level::Error, message.as_str()),
-        wit::host::Level::Warn => (Level::Warn, message.as_str()),
-        wit::host::Level::Info => (Level::Info, message.as_str()),
-        wit::host::Level::Debug => (Level::Debug, message.as_str()),
-    };
-    state.monitor.notify(Event::Log { slot: &state.module.slot, level, message });
     Ok(())
 }

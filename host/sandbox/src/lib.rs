@@ -1,21 +1,22 @@
 //! Runs modules in wasmtime. No other crate knows wasmtime.
 //!
-//! A module gets no ambient authority: it can import only the `host` interface of `wit/module.wit`.
+//! A module gets no ambient authority: it can import only the interfaces of `wit/module.wit`, and a closed WASI.
 
+mod ambient;
 mod cache;
+mod compile;
 mod descriptor;
 mod guest;
 mod imports;
-mod limits;
 mod module;
 mod program;
 mod runtime;
+mod wasi;
 
-pub use limits::Limits;
-pub use module::WasmModule;
+pub use module::{Payload, WasmModule};
 
 mod wit {
-    wasmtime::component::bindgen!({ path: "../../wit" });
+    wasmtime::component::bindgen!({ path: "../../wit", world: "module" });
 
     pub use self::wadi::module::{descriptor, host, stage};
 }

@@ -7,11 +7,13 @@ use wadi_engine::ipc::Pieces;
 use wadi_engine::{Fault, Instance, Module, Monitor, Runnable};
 use wadi_graph::descriptor::Descriptor;
 use wadi_graph::plan::Program;
-use wadi_graph::{Error, ErrorKind, Result};
+use wadi_graph::{Ambient, Error, ErrorKind, Limit, Limits, Result};
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 
+use crate::cache::Cache;
+use crate::compile::compile;
 use crate::guest::{Guest, State};
-use crate::{Limits, cache, descriptor, imports, program, runtime, wit};
+use crate::{descriptor, imports, program, runtime, wit};
 
 const NODES: &str = "wadi:module/nodes@1.0.0";
 
@@ -19,6 +21,7 @@ const NODES: &str = "wadi:module/nodes@1.0.0";
 pub(crate) struct Linked {
     pub slot: String,
     pub limits: Limits,
+    pub payload: Option<Payload>,
     pub component: InstancePre<State>,
     pub describe: ComponentExportIndex,
     pub open: ComponentExportIndex,
@@ -38,30 +41,68 @@ pub(crate) fn not_a_module(error: wasmtime::Error) -> Error {
         .hint("`wadi build` makes one from a crate")
 }
 
+/// The source that an interpreter runs.
+pub struct Payload {
+    /// As tracebacks are to show it.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Linked {
+    pub fn refusal(&self, limit: Limit) -> Error {
+        self.limits.refusal(limit, &self.slot)
+    }
+}
+
 impl WasmModule {
     /// `slot` is for messages. With a `cache` folder, a component is compiled and described only once.
     pub fn load(slot: &str, bytes: &[u8], limits: Limits, cache: Option<&Path>) -> Result<Self> {
-        let (engine, digest) = (runtime::engine()?, blake3::hash(bytes));
-        let entry = cache.and_then(|folder| cache::Entry::new(folder, engine, &digest));
-        if let Some((component, descriptor)) = entry.as_ref().and_then(|entry| entry.load(engine)) {
-            return Ok(Self {
-                linked: link(slot, &component, limits)?,
-                descriptor: Arc::new(descriptor),
-                digest,
-            });
+        Self::load_with(slot, bytes, None, limits, cache)
+    }
+
+    /// The same for a component that may be an interpreter. It is compiled once for all payloads.
+    pub fn load_with(
+        slot: &str,
+        bytes: &[u8],
+        payload: Option<Payload>,
+        limits: Limits,
+        cache: Option<&Path>,
+    ) -> Result<Self> {
+        if payload.as_ref().map_or(bytes.len(), |payload| payload.bytes.len()) > limits.size {
+            return Err(limits.refusal(Limit::Size, slot));
         }
-        let component = Component::from_binary(engine, bytes).map_err(not_a_module)?;
-        let linked = link(slot, &component, limits)?;
-        let functions = Guest::start(&linked, &Monitor::default()).and_then(|mut guest| guest.describe());
-        let descriptor = descriptor::read(
-            functions.map_err(|fault| fault.error.context("it failed to describe itself"))?,
+        let (engine, code_digest) = (runtime::engine()?, blake3::hash(bytes));
+        let digest = payload.as_ref().map_or(code_digest, |Payload { name, bytes }| {
+            let mut hasher = blake3::Hasher::new_keyed(code_digest.as_bytes());
+            hasher.update(blake3::hash(name.as_bytes()).as_bytes()).update(bytes).finalize()
+        });
+        let cache = cache.and_then(|folder| Cache::open(folder, engine));
+        let component = cache.as_ref().and_then(|cache| cache.code(engine, &code_digest)).map_or_else(
+            || {
+                compile(engine, bytes, &limits, slot)
+                    .inspect(|code| _ = cache.as_ref().map(|cache| cache.store_code(&code_digest, code)))
+            },
+            Ok,
         )?;
-        entry.map(|entry| entry.store(&component, &descriptor));
+        let linked = link(slot, &component, payload, limits)?;
+        let descriptor = cache.as_ref().and_then(|cache| cache.descriptor(&digest)).map_or_else(
+            || {
+                describe(&linked)
+                    .inspect(|found| _ = cache.as_ref().map(|cache| cache.store_descriptor(&digest, found)))
+            },
+            Ok,
+        )?;
         Ok(Self { linked, descriptor: Arc::new(descriptor), digest })
     }
 }
 
-fn link(slot: &str, component: &Component, limits: Limits) -> Result<Arc<Linked>> {
+fn describe(linked: &Arc<Linked>) -> Result<Descriptor> {
+    let guest = Guest::start(linked, Ambient::default(), &Monitor::default());
+    let functions = guest.and_then(|mut guest| guest.describe());
+    descriptor::read(functions.map_err(|fault| fault.error.context("it failed as it started"))?)
+}
+
+fn link(slot: &str, component: &Component, payload: Option<Payload>, limits: Limits) -> Result<Arc<Linked>> {
     let instance = imports::link(runtime::engine()?, component)?;
     let export = |name: &str| {
         let function = component
@@ -72,6 +113,7 @@ fn link(slot: &str, component: &Component, limits: Limits) -> Result<Arc<Linked>
     Ok(Arc::new(Linked {
         slot: slot.to_owned(),
         limits,
+        payload,
         component: instance,
         describe: export("describe")?,
         open: export("open")?,
@@ -89,23 +131,28 @@ impl Module for WasmModule {
         self.digest.to_string()
     }
 
-    fn memory_limit(&self) -> usize {
-        self.linked.limits.memory
+    fn limits(&self) -> Limits {
+        self.linked.limits
     }
 
     fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable> {
-        Box::new(WasmStage { linked: self.linked.clone(), program: program::to_wire(program, output_schema) })
+        Box::new(WasmStage {
+            linked: self.linked.clone(),
+            program: program::to_wire(program, output_schema),
+            ambient: program.ambient,
+        })
     }
 }
 
 struct WasmStage {
     linked: Arc<Linked>,
     program: wit::stage::Program,
+    ambient: Ambient,
 }
 
 impl Runnable for WasmStage {
     fn open(&self, constants: &[Pieces], monitor: &Monitor) -> Result<Box<dyn Instance>, Fault> {
-        let mut guest = Guest::start(&self.linked, monitor)?;
+        let mut guest = Guest::start(&self.linked, self.ambient, monitor)?;
         guest.open(&self.program, constants)?;
         Ok(Box::new(guest))
     }

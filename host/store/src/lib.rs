@@ -5,27 +5,31 @@
 #[cfg(feature = "cloud")]
 mod cloud;
 mod dataset;
+mod http_grant;
 mod journal;
 mod local;
 mod location;
 mod save;
 mod secrets;
 mod spool;
+mod stdout;
 mod volume;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use http_grant::HttpGrant;
 pub use local::Replacement;
 pub use location::{Location, redacted};
 pub use save::tally;
 pub use secrets::{Secrets, Settings};
 pub use spool::{SpillFile, spool};
+pub use stdout::{inert, to_stdout};
 use volume::Volume;
 use wadi_data::write::writable;
 use wadi_data::{Blob, FileKind, Format, ReadOptions, WriteOptions};
-use wadi_engine::{Monitor, Place, Saver, Source, Value};
+use wadi_engine::{Exchange, Monitor, Place, Saver, Sent, Source, Value};
 use wadi_graph::{Error, ErrorKind, Result};
 
 /// Keeps each bucket's client, and so its connections and tokens, from run to run.
@@ -35,6 +39,8 @@ pub struct Storage {
     pub settings: BTreeMap<String, Settings>,
     #[cfg(feature = "cloud")]
     buckets: cloud::Buckets,
+    #[cfg(feature = "cloud")]
+    senders: cloud::Senders,
 }
 
 /// On whose behalf storage is used.
@@ -44,6 +50,8 @@ pub struct Access<'a> {
     pub root: &'a Path,
     /// The grants of a module. Links and listings are held to them too.
     pub within: Option<&'a [Location]>,
+    /// Whether a name that it is granted may resolve to a private address.
+    pub private_network: bool,
     pub monitor: &'a Monitor,
 }
 
@@ -74,6 +82,16 @@ impl Storage {
             }
         };
         wadi_data::read_value(&blob, &ReadOptions::of(&place.options)?)
+    }
+
+    #[cfg(feature = "cloud")]
+    pub fn http(&self, exchange: Exchange<'_>, grants: &[HttpGrant], access: Access<'_>) -> Sent {
+        self.senders.send(exchange, grants, access.private_network, access.monitor)
+    }
+
+    #[cfg(not(feature = "cloud"))]
+    pub fn http(&self, _: Exchange<'_>, _: &[HttpGrant], _: Access<'_>) -> Sent {
+        Err((None, refused("this wadi was built without HTTP").hint("build it with the feature `cloud`")))
     }
 
     /// How a place would be written, if it can be. Touches nothing.
@@ -139,7 +157,7 @@ impl Storage {
                 Ok((Arc::new(local::Disk { within: access.within.map(<[_]>::to_vec) }), key))
             }
             #[cfg(feature = "cloud")]
-            Location::Remote { .. } => self.buckets.volume(location, &self.settings, access.monitor),
+            Location::Remote { .. } => self.buckets.volume(location, &self.settings, access),
             #[cfg(not(feature = "cloud"))]
             Location::Remote { .. } => Err(refused("this wadi was built without the feature `cloud`")
                 .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`")),

@@ -184,12 +184,8 @@ impl Draft for SpillFile {
         Ok(())
     }
 
-    /// A reader that has gone away, as `head` does, is not an error.
     fn commit(&self) -> Result<()> {
-        match self.copy_to(&mut io::stdout().lock()).and_then(|()| io::stdout().flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(io_error(error)),
-            _ => Ok(()),
-        }
+        crate::to_stdout(|out| self.copy_to(out))
     }
 }
 

@@ -39,6 +39,27 @@ impl Secrets {
         settings.iter().map(&mut expand).collect()
     }
 
+    /// The same where all that comes from the environment is secret, whatever its name.
+    pub fn expand_all(&mut self, settings: &Settings) -> Result<Settings> {
+        let names = settings
+            .values()
+            .flat_map(|text| text.split("${").skip(1))
+            .filter_map(|rest| rest.split_once('}'));
+        names.filter_map(|(name, _)| std::env::var(name).ok()).for_each(|value| self.note("secret", &value));
+        let expanded = self.expand(settings)?;
+        let credentials = expanded.iter().filter(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        credentials
+            .filter_map(|(_, value)| value.rsplit(' ').next())
+            .for_each(|value| self.note("secret", value));
+        Ok(expanded)
+    }
+
+    pub fn hide(&self, text: String) -> String {
+        self.0
+            .iter()
+            .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "***") } else { text })
+    }
+
     /// Remembers a value whose name says that it is secret, and any password inside a URL or `a=b` text.
     pub fn note(&mut self, name: &str, value: &str) {
         let is_secret = |name: &str| {
@@ -61,8 +82,7 @@ impl Secrets {
 
     /// The message without these secrets, and without any URL's query.
     pub fn scrub(&self, message: impl ToString) -> String {
-        let message =
-            self.0.iter().fold(message.to_string(), |message, secret| message.replace(secret, "***"));
+        let message = self.hide(message.to_string());
         let words = message
             .split(' ')
             .map(|word| if word.contains("://") { word.split('?').next().unwrap_or(word) } else { word });

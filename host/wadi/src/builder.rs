@@ -5,19 +5,24 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
-use wadi_graph::{Assembly, Error, ErrorKind, Literal, Result, Wiring, did_you_mean};
-use wadi_sandbox::Limits;
+use wadi_graph::{
+    Assembly, Error, ErrorKind, Graph, Limits, Literal, Result, TagFilter, Wiring, did_you_mean,
+};
 
 use crate::driver::Parts;
-use crate::grants::Right;
+use crate::policy::Protected;
 use crate::slots::{Loaded, Slots};
 use crate::world::Outside;
-use crate::{Driver, ModuleSource, cache_folder};
+use crate::{Driver, Grant, ModuleSource, cache_folder};
 
 /// A later call for the same slot or key replaces an earlier one.
 #[must_use]
 pub struct Builder {
     modules: IndexMap<String, ModuleSource>,
+    /// The first source of each slot that has had several.
+    swapped: IndexMap<String, ModuleSource>,
+    keep_swapped_tags: bool,
+    protected: Vec<TagFilter>,
     config: IndexMap<String, Literal>,
     wiring: Wiring,
     limits: IndexMap<String, Limits>,
@@ -30,6 +35,9 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             modules: IndexMap::new(),
+            swapped: IndexMap::new(),
+            keep_swapped_tags: true,
+            protected: vec!["pii".into()],
             config: IndexMap::new(),
             wiring: Wiring::default(),
             limits: IndexMap::new(),
@@ -46,7 +54,10 @@ impl Builder {
     }
 
     pub fn module(mut self, slot: impl Into<String>, source: impl Into<ModuleSource>) -> Self {
-        self.modules.insert(slot.into(), source.into());
+        let slot = slot.into();
+        if let Some(old) = self.modules.insert(slot.clone(), source.into()) {
+            self.swapped.entry(slot).or_insert(old);
+        }
         self
     }
 
@@ -68,23 +79,32 @@ impl Builder {
         self
     }
 
-    /// Lets a slot read this file, or any under this folder or URL. Each call adds to the slot's grants.
+    /// Each call adds to the slot's grants.
+    pub fn grant(mut self, slot: impl Into<String>, grant: Grant) -> Self {
+        self.outside.grants.given.entry(slot.into()).or_default().push(grant);
+        self
+    }
+
+    /// Lets a slot read this file, or any under this folder or URL.
     pub fn grant_read(self, slot: impl Into<String>, place: impl AsRef<Path>) -> Self {
-        self.grant(slot.into(), Right::Read, place.as_ref())
+        self.grant(slot, Grant::Read(place.as_ref().to_string_lossy().into_owned()))
     }
 
     /// The same for what its savers write.
     pub fn grant_write(self, slot: impl Into<String>, place: impl AsRef<Path>) -> Self {
-        self.grant(slot.into(), Right::Write, place.as_ref())
+        self.grant(slot, Grant::Write(place.as_ref().to_string_lossy().into_owned()))
     }
 
-    fn grant(mut self, slot: String, right: Right, place: &Path) -> Self {
-        self.outside
-            .grants
-            .given
-            .entry((slot, right))
-            .or_default()
-            .push(place.to_string_lossy().into_owned());
+    /// The tags whose data may not reach a module that has a way out, in place of `pii`.
+    pub fn protected_tags<S: AsRef<str>>(mut self, tags: impl IntoIterator<Item = S>) -> Self {
+        self.protected = tags.into_iter().map(|tag| tag.as_ref().into()).collect();
+        self
+    }
+
+    /// By default a slot's first module is still loaded after another has taken its place, if any slot has a
+    /// way out, so that its protected tags still hold.
+    pub fn keep_swapped_tags(mut self, keep: bool) -> Self {
+        self.keep_swapped_tags = keep;
         self
     }
 
@@ -142,17 +162,43 @@ impl Builder {
         let (limits, cache) = (&self.limits, self.cache.as_deref());
         let mut loader = Slots { limits, cache, on_build: &self.on_build, loaded: Loaded::default() };
         let slots = loader.load("", self.modules.into_iter())?;
+        let assembly = Assembly { slots, wiring: self.wiring, config: self.config };
+        self.outside.grants.validate()?;
+        self.outside.grants.validate_tags(&self.protected)?;
+        let mut protected: Protected = self.protected.into_iter().map(|tag| (tag, Vec::new())).collect();
+        if self.outside.grants.may_have_way_out() && !protected.is_empty() {
+            let mut earlier = vec![Graph::resolve_unreplaced(loader.loaded.specs.clone(), &assembly)];
+            if self.keep_swapped_tags && !self.swapped.is_empty() {
+                let loaded = Loaded {
+                    specs: loader.loaded.specs.clone(),
+                    modules: loader.loaded.modules.clone(),
+                    ..Loaded::default()
+                };
+                let (mut loader, mut unswapped) = (Slots { loaded, ..loader }, assembly.clone());
+                unswapped.slots.extend(loader.load("", self.swapped.into_iter()).map_err(|error| {
+                    error.context("cannot learn the tags of a module that was swapped out")
+                        .cause("if wadi.toml has every tag that matters, set `keep_swapped_tags = false` under [flow]")
+                })?);
+                earlier.push(Graph::resolve_unreplaced(loader.loaded.specs, &unswapped));
+            }
+            for (tag, marks) in &mut protected {
+                marks.extend(
+                    earlier
+                        .iter()
+                        .flat_map(|graph| graph.marks(tag, |node| self.outside.grants.is_lifted(node))),
+                );
+            }
+        }
         let Loaded { specs, modules, projects } = loader.loaded;
 
         let known = || specs.iter().map(|spec| spec.slot.as_str());
-        self.outside.grants.validate()?;
         let named = limits.keys().map(|slot| ("limits", slot)).chain(
             self.outside
                 .grants
                 .given
                 .keys()
-                .filter(|(slot, _)| !projects.contains_key(slot))
-                .map(|(slot, _)| ("grants", slot)),
+                .filter(|slot| !projects.contains_key(*slot))
+                .map(|slot| ("grants", slot)),
         );
         Error::all(named.filter(|(_, slot)| known().all(|known| known != *slot)).map(|(what, slot)| {
             let inner = known().find(|known| known.starts_with(&format!("{slot}.")));
@@ -162,8 +208,8 @@ impl Builder {
                 )
                 .maybe_hint(did_you_mean(slot, known()))
         }))?;
-        self.outside.grants.projects = projects;
-        let parts = Arc::new(Parts { specs, modules, outside: self.outside });
-        Ok(Driver::new(parts, Assembly { slots, wiring: self.wiring, config: self.config }))
+        (self.outside.grants.projects, self.outside.grants.cache) = (projects, self.cache);
+        let parts = Arc::new(Parts { specs, modules, protected, outside: self.outside });
+        Ok(Driver::new(parts, assembly))
     }
 }

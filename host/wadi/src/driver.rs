@@ -10,8 +10,9 @@ use wadi_engine::{
     Written,
 };
 use wadi_graph::plan::{Plan, ScanOrigin};
-use wadi_graph::{Assembly, Definition, Error, Graph, ModuleSpec, Purpose, Result};
+use wadi_graph::{Assembly, Error, Graph, ModuleSpec, NodeId, Purpose, Result};
 
+use crate::policy::Protected;
 use crate::request::Destination;
 use crate::world::{Outside, RunWorld, caller};
 use crate::{Materializer, Request, threads};
@@ -24,6 +25,8 @@ pub struct Driver {
     graph: Arc<Graph>,
     parts: Arc<Parts>,
     assembly: Assembly,
+    /// The nodes that may not run, and why.
+    refusals: Vec<(NodeId, Error)>,
     plans: Kept<wadi_graph::Request, Prepared>,
     extended: Kept<Vec<Materializer>, Driver>,
 }
@@ -32,6 +35,7 @@ pub struct Driver {
 pub(crate) struct Parts {
     pub specs: Vec<ModuleSpec>,
     pub modules: Vec<Arc<dyn Module>>,
+    pub protected: Protected,
     pub outside: Outside,
 }
 
@@ -110,11 +114,30 @@ impl Target<'_> {
 impl Driver {
     pub(crate) fn new(parts: Arc<Parts>, assembly: Assembly) -> Self {
         let graph = Arc::new(Graph::resolve(parts.specs.clone(), &assembly));
-        Self { graph, parts, assembly, plans: Kept(Mutex::default()), extended: Kept(Mutex::default()) }
+        let refusals = parts.outside.grants.refusals(&graph, &parts.protected);
+        Self {
+            graph,
+            parts,
+            assembly,
+            refusals,
+            plans: Kept(Mutex::default()),
+            extended: Kept(Mutex::default()),
+        }
     }
 
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+
+    /// Fails with all that is wrong whatever the request, and with each node that no run could have.
+    pub fn validate(&self) -> Result<()> {
+        Error::all(
+            self.graph
+                .validate()
+                .err()
+                .into_iter()
+                .chain(self.refusals.iter().map(|(_, error)| error.clone())),
+        )
     }
 
     pub(crate) fn world<'a>(&'a self, request: &'a Request) -> RunWorld<'a> {
@@ -207,13 +230,8 @@ impl Driver {
             Ok(Self::new(self.parts.clone(), assembly))
         })?;
         let saves = |name: &&String| {
-            extended.graph.position(name).is_some_and(|id| match &extended.graph.nodes()[id].definition {
-                Definition::Effect(effect, _) => effect.purpose == Purpose::Save,
-                Definition::Call(call) => {
-                    call.effect.as_ref().is_some_and(|effect| effect.purpose == Purpose::Save)
-                }
-                _ => false,
-            })
+            let effect = extended.graph.position(name).and_then(|id| extended.graph.nodes()[id].effect());
+            effect.is_some_and(|effect| effect.purpose == Purpose::Save)
         };
         let mut request = request.clone();
         let savers = materializers.iter().map(|each| &each.name).filter(saves);
@@ -230,7 +248,13 @@ impl Driver {
         let (key, values) =
             request.open(&self.graph, world).map_err(|error| error.and(self.graph.validate()))?;
         let prepared = self.plans.get_or_make(wadi_graph::Request { only_opens, ..key }, |key| {
-            Prepared::new(self.graph.clone(), self.parts.modules.clone(), self.graph.plan(key))
+            let mut planned = self.graph.plan(key);
+            planned.plan = planned.plan.and_then(|plan| {
+                let runs = |id: &NodeId| plan.nodes.contains(id) && !plan.overridden.contains(id);
+                Error::all(self.refusals.iter().filter(|(id, _)| runs(id)).map(|(_, error)| error.clone()))
+                    .map(|()| plan)
+            });
+            Prepared::new(self.graph.clone(), self.parts.modules.clone(), planned)
         })?;
         let unwritable = request.targets.iter().filter_map(|(_, destination)| match destination {
             Destination::Url(url) => world.vet_as(&caller(), &request.to_write(url)).err(),

@@ -21,6 +21,7 @@ mod builder;
 mod driver;
 mod grants;
 mod materializer;
+mod policy;
 mod project;
 mod request;
 mod slots;
@@ -38,6 +39,7 @@ use without_sql as sql;
 
 pub use builder::Builder;
 pub use driver::{Checked, Driver, Outputs, Probed};
+pub use grants::Grant;
 pub use materializer::Materializer;
 pub use project::{Project, parse_wiring};
 pub use request::{Request, split_place};
@@ -46,9 +48,9 @@ pub use testing::Test;
 pub use wadi_build::{BuildEvent, Toolchain, new_project};
 pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, Value, Written};
 pub use wadi_graph::{
-    Error, ErrorKind, Failure, Graph, Literal, Problem, Result, Selection, TagFilter, Type, Wiring,
+    Error, ErrorKind, Failure, Graph, Limits, Literal, Problem, Result, Selection, TagFilter, Type, Wiring,
 };
-pub use wadi_sandbox::{Limits, WasmModule};
+pub use wadi_sandbox::WasmModule;
 pub use {
     arrow_array, arrow_schema, wadi_data as data, wadi_engine as engine, wadi_graph as graph,
     wadi_picture as picture, wadi_store as store,

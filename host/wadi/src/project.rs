@@ -3,19 +3,40 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use wadi_graph::{Error, ErrorKind, Literal, Result, Wiring};
+use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
 use wadi_manifest::Manifest;
 use wadi_picture::Style;
-use wadi_sandbox::Limits;
 
 use crate::request::split_place;
-use crate::{Builder, Request};
+use crate::{Builder, Grant, Request};
 
 pub(crate) const MANIFEST: &str = "wadi.toml";
 
 /// The `[nodes]` and `[mount]` tables of a wadi.toml, for [`Builder::wiring`].
 pub fn parse_wiring(toml: &str) -> Result<Wiring> {
     Manifest::parse(toml, None).map(|manifest| manifest.wiring)
+}
+
+fn grants(given: &wadi_manifest::Grants) -> impl Iterator<Item = Grant> {
+    let lists = [
+        (&given.read, Grant::Read as fn(String) -> Grant),
+        (&given.write, Grant::Write),
+        (&given.sees, Grant::Sees),
+        (&given.lifts, Grant::Lifts),
+    ];
+    let lists = lists
+        .into_iter()
+        .flat_map(|(list, grant)| list.iter().flat_map(|list| list.iter()).cloned().map(grant));
+    let flags = [
+        (given.clock, Grant::Clock),
+        (given.entropy, Grant::Entropy),
+        (given.private_network, Grant::PrivateNetwork),
+    ];
+    let flags = flags.into_iter().filter(|(flag, _)| *flag == Some(true)).map(|(_, grant)| grant);
+    let http = given.http.iter().flat_map(|list| list.iter().cloned());
+    lists.chain(flags).chain(
+        http.map(|http| Grant::Http { allow: http.allow, headers: http.headers.0.into_iter().collect() }),
+    )
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +76,10 @@ impl Project {
         self.manifest.outputs.as_deref().unwrap_or_default()
     }
 
+    pub fn limits(&self, slot: &str) -> Limits {
+        self.manifest.limits.get(slot).map(|given| given.or_defaults()).unwrap_or_default()
+    }
+
     pub(crate) fn wiring(&self) -> &Wiring {
         &self.manifest.wiring
     }
@@ -71,24 +96,28 @@ impl Project {
     /// The project's modules, wiring, config, limits and grants. Further calls beat these.
     pub fn builder(&self) -> Builder {
         let mut builder = Builder::new().root(&self.root).wiring(self.wiring().clone());
-        builder = self.modules().fold(builder, |builder, (slot, source)| builder.module(slot, source));
+        let swapped =
+            self.manifest.swapped.iter().map(|(slot, source)| (slot.as_str(), self.root.join(source)));
+        // Each slot keeps its place, and the builder learns what was swapped out of it.
+        let sources = self.modules().map(|(slot, source)| {
+            (slot, swapped.clone().find(|(own, _)| *own == slot).map(|(_, old)| old), source)
+        });
+        for (slot, old, source) in sources {
+            builder =
+                old.into_iter().chain([source]).fold(builder, |builder, source| builder.module(slot, source));
+        }
         builder = self.config().fold(builder, |builder, (key, value)| builder.config(key, value));
-        for (slot, given) in &self.manifest.limits {
-            let default = Limits::default();
-            let memory =
-                given.memory.map_or(default.memory, |bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
-            builder =
-                builder.limits(slot, Limits { memory, timeout: given.timeout.unwrap_or(default.timeout) });
+        builder = self
+            .manifest
+            .limits
+            .keys()
+            .fold(builder, |builder, slot| builder.limits(slot, self.limits(slot)));
+        for (slot, given) in &self.manifest.grants {
+            builder = grants(given).fold(builder, |builder, grant| builder.grant(slot, grant));
         }
-        for (slot, grants) in &self.manifest.grants {
-            builder =
-                grants.read.iter().flatten().fold(builder, |builder, place| builder.grant_read(slot, place));
-            builder = grants
-                .write
-                .iter()
-                .flatten()
-                .fold(builder, |builder, place| builder.grant_write(slot, place));
-        }
+        let flow = &self.manifest.flow;
+        builder = flow.tags.iter().fold(builder, |builder, tags| builder.protected_tags(tags.iter()));
+        builder = flow.keep_swapped_tags.into_iter().fold(builder, Builder::keep_swapped_tags);
         for (bucket, settings) in &self.manifest.stores {
             builder =
                 settings.0.iter().fold(builder, |builder, (key, value)| builder.store(bucket, key, value));
@@ -100,7 +129,7 @@ impl Project {
         let sql = &self.manifest.sql;
         builder =
             sql.engine.iter().filter(|engine| *engine != "datafusion").fold(builder, Builder::sql_engine);
-        sql.memory.into_iter().fold(builder, Builder::sql_memory)
+        sql.memory.map(|bytes| bytes as u64).into_iter().fold(builder, Builder::sql_memory)
     }
 
     /// A request for these outputs, with the project's `from` files and read options. A file that is

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
 use wadi_engine::Module;
-use wadi_graph::{Assembly, Error, ErrorKind, ModuleSpec, Part, Result};
-use wadi_sandbox::Limits;
+use wadi_graph::{Assembly, Error, ErrorKind, Limits, ModuleSpec, Part, Result};
 
 use crate::project::MANIFEST;
 use crate::{ModuleSource, Project};

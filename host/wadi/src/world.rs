@@ -4,11 +4,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use wadi_engine::{Functions, Monitor, OpenTable, Place, Query, Saver, Source, Spool, Usage, Value, World};
+use wadi_engine::{
+    Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage, Value, World,
+};
 use wadi_graph::{Error, ErrorKind, Result};
 use wadi_store::{Access, Location, Storage, redacted};
 
-use crate::grants::{Grants, Permit, Right};
+use crate::grants::{Grant, Grants, Permit, Right};
 use crate::sql::{Mode, Session, Setup};
 
 /// What a driver's runs share.
@@ -28,7 +30,7 @@ pub(crate) struct RunWorld<'a> {
 
 /// A caller's own URLs need no grant, and start at the working folder.
 pub(crate) fn caller() -> Permit<'static> {
-    Permit { root: Path::new(""), within: None }
+    Permit { root: Path::new(""), within: None, private_network: true }
 }
 
 impl<'a> RunWorld<'a> {
@@ -38,7 +40,12 @@ impl<'a> RunWorld<'a> {
     }
 
     fn access<'p>(&'p self, permit: &'p Permit<'_>) -> Access<'p> {
-        Access { root: permit.root, within: permit.within.as_deref(), monitor: self.monitor }
+        Access {
+            root: permit.root,
+            within: permit.within.as_deref(),
+            private_network: permit.private_network,
+            monitor: self.monitor,
+        }
     }
 
     pub fn scan_as(&self, permit: &Permit<'_>, place: &Place) -> Result<Arc<dyn Source>> {
@@ -114,6 +121,13 @@ impl World for RunWorld<'_> {
 
     fn saver(&self, slot: Option<&str>, place: &Place, is_value: bool) -> Result<Box<dyn Saver>> {
         self.saver_as(&self.outside.grants.permit(slot, Right::Write, &place.url)?, place, is_value)
+    }
+
+    fn http(&self, exchange: Exchange<'_>) -> Sent {
+        let Outside { grants, storage, .. } = self.outside;
+        let private_network = grants.of(exchange.slot).contains(&Grant::PrivateNetwork);
+        let granted = grants.http(exchange.slot).map_err(|error| (None, error))?;
+        storage.http(exchange, &granted, self.access(&Permit { private_network, ..caller() }))
     }
 
     fn spool(&self, name: &str) -> Result<Box<dyn Spool>> {

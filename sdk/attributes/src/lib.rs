@@ -6,6 +6,7 @@
 mod binding;
 mod check;
 mod forms;
+mod needs;
 mod outside;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ pub use binding::{Binding, Bindings};
 pub use check::{Bounds, Check};
 pub use forms::{Each, Extract, Extraction, OneOrMany, PerRow, Tag};
 use indexmap::IndexMap;
+pub use needs::Needs;
 pub use outside::{Lookup, Transfer, option_text};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -56,6 +58,13 @@ pub struct Attributes {
     pub fan_out: bool,
     pub collect: OneOrMany<String>,
     pub retry: Option<Retry>,
+    /// For a parameter that takes a table, the only columns that it is given.
+    pub columns: IndexMap<String, OneOrMany<String>>,
+    /// The parameter that takes seeded randomness.
+    pub draws: Option<String>,
+    /// Whether it returns a request, for the host to send.
+    pub http: bool,
+    pub needs: Option<Box<Needs>>,
 
     pub when: Conditions,
     pub unless: Conditions,

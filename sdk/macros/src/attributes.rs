@@ -15,7 +15,12 @@ pub struct NodeAttributes {
 }
 
 /// A declaration has no `parameters` of its own, so only the host can check the names that it binds.
-pub fn parse(tokens: proc_macro2::TokenStream, parameters: Option<&[String]>) -> Result<NodeAttributes> {
+/// `implied` are the attributes that a function's types stand for.
+pub fn parse(
+    tokens: proc_macro2::TokenStream,
+    parameters: Option<&[String]>,
+    implied: Map<String, Value>,
+) -> Result<NodeAttributes> {
     let (mut columns, mut keys, mut checks) = (Vec::new(), Vec::new(), Vec::new());
     let top_level = |input: ParseStream| {
         entries(input, |key, input| {
@@ -41,6 +46,7 @@ pub fn parse(tokens: proc_macro2::TokenStream, parameters: Option<&[String]>) ->
         check_names(keys, parameters)?;
     }
     required.extend((!checks.is_empty()).then(|| ("check".to_owned(), checks.into())));
+    required.extend(implied);
     let document = if required.is_empty() { String::new() } else { Attributes::document(&required.into()) };
     Ok(NodeAttributes { document, columns })
 }
@@ -70,7 +76,7 @@ fn check_names(mut keys: Vec<(Ident, Attributes)>, parameters: &[String]) -> Res
             ));
         }
         let mut named: Vec<_> = attributes.default.keys().chain(attributes.bind.keys()).collect();
-        named.extend(attributes.collect.iter());
+        named.extend(attributes.collect.iter().chain(attributes.columns.keys()));
         if let PerRow::Of(parameter) = &attributes.per_row {
             named.push(parameter);
         }

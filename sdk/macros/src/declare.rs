@@ -19,7 +19,7 @@ fn declaration(input: ParseStream) -> Result<TokenStream> {
     let ident = Ident::parse_any(input)?;
     let inner;
     parenthesized!(inner in input);
-    let document = attributes::parse(inner.parse()?, None)?.document;
+    let document = attributes::parse(inner.parse()?, None, Default::default())?.document;
     if !Attributes::from_document(&document).is_ok_and(|attributes| attributes.bodies() == 1) {
         return Err(Error::new(ident.span(), "give one of `use`, `alias`, `assemble`, `input` and `mount`"));
     }

@@ -25,7 +25,9 @@ use syn::parse_macro_input;
 /// | `before = node`, `after = node`, `replace` | a step beside another node, or a node in its place |
 /// | `template`, `subgraph = name` | not a node until it is used or mounted |
 /// | `check(range = 0..=9)` | what its values must be like |
-/// | `retry(attempts = 3)` | try a scan, a query or a save again |
+/// | `retry(attempts = 3)` | try a scan, a query, a save or a request again |
+/// | `columns(orders = [id, amount])` | the only columns that a table parameter is given |
+/// | `needs(clock, http = "GET https://example.com")` | what its slot must be granted |
 /// | `tag(owner = "growth")` | labels |
 #[proc_macro_attribute]
 pub fn node(attributes: TokenStream, item: TokenStream) -> TokenStream {

@@ -12,7 +12,15 @@ pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStrea
     let signature = &function.sig;
     let returned = returned(signature)?;
     let (names, types): (Vec<_>, Vec<_>) = signature.inputs.iter().map(parameter).collect::<Result<_>>()?;
-    let attributes::NodeAttributes { document, columns } = attributes::parse(attributes, Some(&names))?;
+    let draws = names.iter().zip(&types).find(|(_, ty)| mentions(ty, &["Rng"]));
+    let draws = draws.map(|(name, _)| ("draws".to_owned(), name.as_str().into()));
+    let implied =
+        draws.into_iter().chain(mentions(&returned, &["Http"]).then(|| ("http".to_owned(), true.into())));
+    // The seed is read as if by a parameter, so it can be bound.
+    let known = [names.clone(), vec!["seed".into()]].concat();
+    let known = if types.iter().any(|ty| mentions(ty, &["Rng"])) { &known } else { &names };
+    let attributes::NodeAttributes { document, columns } =
+        attributes::parse(attributes, Some(known), implied.collect())?;
 
     let views = types.iter().map(|ty| quote_spanned!(ty.span()=> <#ty as __wadi::Parameter>::VIEW));
     let returns = quote_spanned!(returned.span()=> <#returned as __wadi::Output>::RETURNS);
@@ -49,8 +57,13 @@ pub fn register(attributes: TokenStream, function: &ItemFn) -> Result<TokenStrea
 
 /// Whether it returns a `Sql` or a `Save`, whose parameters the host reads even if the body does not.
 pub fn is_read_by_host(signature: &Signature) -> bool {
-    let mut returned = signature.output.to_token_stream().into_iter();
-    returned.any(|token| matches!(token, TokenTree::Ident(name) if name == "Sql" || name == "Save"))
+    mentions(&signature.output.to_token_stream(), &["Sql", "Save"])
+}
+
+fn mentions(ty: &TokenStream, names: &[&str]) -> bool {
+    ty.clone()
+        .into_iter()
+        .any(|token| matches!(token, TokenTree::Ident(own) if names.iter().any(|name| own == name)))
 }
 
 fn returned(signature: &Signature) -> Result<TokenStream> {

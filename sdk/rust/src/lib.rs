@@ -23,24 +23,30 @@
 // Only the Wasm build has the runtime that calls registered functions.
 #![cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
 
+mod ambient;
 mod call;
 mod column;
 mod deferred;
 mod fold;
 mod function;
+mod http;
+mod random;
 #[cfg(target_arch = "wasm32")]
 mod runtime;
 mod table;
 mod value;
 mod vector;
 
+pub use ambient::{entropy, now};
 pub use column::{Column, Window};
 pub use deferred::{Relation, Save, Scan, Sql};
 pub use fold::{Count, Fold, Folded, Max, Min, Moments, Sum};
+pub use http::{Http, Response};
+pub use random::Rng;
 pub use table::{AllRows, Batch, Rows, SomeRows, Table};
 pub use value::{Date, DateTime, Decimal, Duration, Opaque, Record, Timestamp};
 pub use wadi_macros::{Opaque, Record, declare, node};
-pub use {arrow_array, arrow_schema, chrono, log};
+pub use {arrow_array, arrow_schema, chrono, log, serde_json};
 
 /// Any error. `?` converts into it, and so does `"text".into()`.
 pub type Error = Box<dyn std::error::Error>;
@@ -50,8 +56,9 @@ pub mod prelude {
     pub use chrono::{Datelike as _, Timelike as _};
 
     pub use crate::{
-        Batch, Column, Count, Date, DateTime, Decimal, Duration, Fold, Folded, Max, Min, Moments, Opaque,
-        Record, Relation, Result, Save, Scan, Sql, Sum, Table, Timestamp, Window, declare, log, node,
+        Batch, Column, Count, Date, DateTime, Decimal, Duration, Fold, Folded, Http, Max, Min, Moments,
+        Opaque, Record, Relation, Response, Result, Rng, Save, Scan, Sql, Sum, Table, Timestamp, Window,
+        declare, log, node,
     };
 }
 

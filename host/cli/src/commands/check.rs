@@ -12,7 +12,7 @@ pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
     let (project, driver) = args.request.graph.load(terminal)?;
     let outputs = args.request.outputs(&project, &driver)?;
     if outputs.is_empty() && args.request.to.is_empty() && args.format == ListFormat::Table {
-        driver.graph().validate()?;
+        driver.validate()?;
         let nodes = count(driver.graph().nodes().len() as u64, "node");
         return to_stdout(|out| writeln!(out, "ok: {nodes} fit together; name outputs to check a run"));
     }

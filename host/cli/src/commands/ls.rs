@@ -21,12 +21,14 @@ pub fn ls(args: &LsArgs, terminal: &Terminal) -> Result<()> {
             let nodes: Value = nodes.into_iter().map(|node| graph.node_as_json(node)).collect();
             to_stdout(|out| writeln!(out, "{nodes:#}"))
         }
-        ListFormat::Table => {
-            let mut table = grid(["node", "type", "module", "reads", "tags", "doc"]);
-            table.add_rows(nodes.into_iter().map(|node| as_row(graph, node).map(|cell| inert(&cell, false))));
-            to_stdout(|out| writeln!(out, "{}", table.trim_fmt()))
-        }
+        ListFormat::Table => to_stdout(|out| writeln!(out, "{}", table(graph, nodes.into_iter()))),
     }
+}
+
+pub(super) fn table<'a>(graph: &Graph, nodes: impl Iterator<Item = &'a Node>) -> String {
+    let mut table = grid(["node", "type", "module", "reads", "tags", "doc"]);
+    table.add_rows(nodes.map(|node| as_row(graph, node).map(|cell| inert(&cell, false))));
+    table.trim_fmt()
 }
 
 fn as_row(graph: &Graph, node: &Node) -> [String; 6] {

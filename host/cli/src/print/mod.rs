@@ -2,7 +2,6 @@
 
 mod preview;
 
-use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use comfy_table::{ContentArrangement, Table, presets};
@@ -12,20 +11,10 @@ use wadi::data::write::{JsonValue, Writer, json_writer, writer};
 use wadi::engine::Collect;
 use wadi::graph::plan::Target;
 use wadi::store::SpillFile;
-use wadi::{Driver, Error, ErrorKind, Request, Result};
+pub use wadi::store::to_stdout;
+use wadi::{Driver, Request, Result};
 
 use crate::args::Format;
-
-/// A reader that has gone away, as `head` does, is not an error.
-pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(ErrorKind::Io, "cannot write to stdout").cause(error))
-        }
-        _ => Ok(()),
-    }
-}
 
 pub fn count(number: u64, noun: &str) -> String {
     let ending = if number == 1 {

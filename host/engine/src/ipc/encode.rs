@@ -3,13 +3,14 @@
 use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_buffer::Buffer;
 use arrow_ipc::MetadataVersion;
 use arrow_ipc::writer::{IpcWriteOptions, StreamEncoder};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use wadi_graph::{Result, Type};
 
+use super::scrub::scrubbed;
 use super::{END_OF_STREAM, Pieces};
 use crate::arrow_error;
 use crate::values::convert::plain;
@@ -42,7 +43,10 @@ impl Encoder {
 
     pub fn encode(&self, columns: Vec<ArrayRef>) -> Result<Pieces> {
         let idle = || self.idle.lock().expect("no panic while locked");
-        let batch = RecordBatch::try_new(self.schema.clone(), columns).map_err(arrow_error)?;
+        let columns = columns.into_iter().map(scrubbed).collect::<Result<_, _>>();
+        let batch = columns
+            .and_then(|columns| RecordBatch::try_new(self.schema.clone(), columns))
+            .map_err(arrow_error)?;
         let reused = idle().pop();
         let schema = reused.is_some().then(|| self.schema_message.clone());
         let mut encoder = reused.map_or_else(|| stream_encoder(&self.schema), Ok).map_err(arrow_error)?;
@@ -59,6 +63,11 @@ impl Encoder {
 
 pub(crate) fn encode_table(table: &ArrayRef) -> Result<Pieces> {
     let batch = RecordBatch::from(plain(table)?.as_struct());
+    let columns = batch.columns().iter().cloned().map(scrubbed).collect::<Result<_, _>>();
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    let batch = columns
+        .and_then(|columns| RecordBatch::try_new_with_options(batch.schema(), columns, &rows))
+        .map_err(arrow_error)?;
     let mut encoder = stream_encoder(batch.schema_ref()).map_err(arrow_error)?;
     let pieces = encoder.encode(&batch).map_err(arrow_error)?;
     Ok([pieces, encoder.finish().map_err(arrow_error)?].concat())

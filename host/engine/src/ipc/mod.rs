@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod scrub;
 
 pub use decode::{Expected, decode};
 pub(crate) use encode::{Encoder, encode_table};

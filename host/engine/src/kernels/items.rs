@@ -39,6 +39,10 @@ fn expect_rows(values: &ArrayRef, rows: usize) -> Result<()> {
     Err(Error::new(ErrorKind::Data, format!("it has {} rows, but it goes with {rows} rows", values.len())))
 }
 
+pub(crate) fn count(lists: &ArrayRef) -> usize {
+    spans(lists.as_list()).map(|span| span.len()).sum()
+}
+
 pub(crate) fn flatten(lists: &ArrayRef) -> Result<ArrayRef> {
     take(lists.as_list::<i32>().values(), spans(lists.as_list()).flatten().collect::<Vec<_>>())
 }

@@ -1,6 +1,7 @@
 //! What the host computes itself. Each takes one array for each batch of a morsel, or one whole array.
 
 pub(crate) mod columns;
+pub(crate) mod draws;
 pub(crate) mod frame;
 pub(crate) mod groups;
 mod history;

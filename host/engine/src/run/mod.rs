@@ -5,6 +5,7 @@
 //! under way, which is what bounds memory.
 
 mod describe;
+mod http;
 mod morsel;
 mod operate;
 mod outside;

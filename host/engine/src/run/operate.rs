@@ -6,13 +6,14 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::DataType;
 use wadi_graph::plan::{HostOp, Kind, Operation, Plan, RowKind, Stage};
-use wadi_graph::{Error, ErrorKind, Field, ModuleId, Result, Rule, toml_key};
+use wadi_graph::{Error, ErrorKind, Field, Limit, ModuleId, Result, Rule, toml_key};
 
 use super::morsel::{Morsel, Rows};
 use super::outside::done;
 use super::pass::{ActivePass, lock};
 use super::stage::StageCall;
 use crate::checks::{Tally, judge};
+use crate::kernels::draws::draws;
 use crate::kernels::frame::{Frame, Framer};
 use crate::kernels::keys::Keys;
 use crate::kernels::lookup::{Index, pick};
@@ -87,6 +88,15 @@ impl<'a> ActivePass<'a> {
             }
             Kind::Host(HostOp::Fetch(node, effect, ty)) => {
                 vec![vec![self.fetch(*node, effect, ty.as_ref(), &inputs)?]]
+            }
+            Kind::Host(HostOp::Http(node, retry)) => vec![self.send(*node, *retry, inputs[0], rows)?],
+            Kind::Host(op @ HostOp::Flatten(Some(module))) => {
+                let prepared = self.environment.prepared;
+                let limits = prepared.modules[*module].limits();
+                if items::count(&inputs[0][0]) > limits.fan_out {
+                    return Err(unusable(limits.refusal(Limit::FanOut, prepared.graph.slot(*module))));
+                }
+                vec![apply(op, &inputs, rows).map_err(unusable)?]
             }
             Kind::Host(HostOp::Match) => vec![self.matches(position, &inputs).map_err(unusable)?],
             Kind::Host(HostOp::Check(check)) => {
@@ -231,7 +241,7 @@ impl<'a> ActivePass<'a> {
             .iter()
             .map(|array| array.to_data().get_slice_memory_size().unwrap_or(0) as u64)
             .sum::<u64>();
-        let (limit, slot) = (prepared.modules[module].memory_limit(), prepared.graph.slot(module));
+        let (limit, slot) = (prepared.modules[module].limits().memory, prepared.graph.slot(module));
         if memory.count > limit as u64 {
             let message = format!(
                 "module `{slot}` takes all of {} at once, which is more than its {} MiB",
@@ -265,7 +275,11 @@ fn apply(op: &HostOp, inputs: &[&[ArrayRef]], rows: &Rows) -> Result<Vec<ArrayRe
         HostOp::Assemble(parts) => columns::assemble(parts, inputs, &rows.batches)?,
         HostOp::Pack { element, keys } => columns::pack(element, keys.as_deref(), inputs, &rows.batches)?,
         HostOp::Listify(element) => vec![items::lists(element, [whole(0).len()], whole(0).clone(), None)?],
-        HostOp::Flatten => vec![items::flatten(whole(0))?],
+        HostOp::Draws(node) => {
+            let batches = inputs[0].iter().enumerate();
+            batches.map(|(batch, seeds)| draws(node, seeds, rows.start_of(batch).unwrap_or(0))).collect()
+        }
+        HostOp::Flatten(_) => vec![items::flatten(whole(0))?],
         HostOp::Spread => vec![items::spread(whole(0), whole(1))?],
         HostOp::Regroup(element) => vec![items::regroup(element, whole(0), whole(1))?],
         HostOp::Group => groups::group(inputs)?,
@@ -278,7 +292,9 @@ fn apply(op: &HostOp, inputs: &[&[ArrayRef]], rows: &Rows) -> Result<Vec<ArrayRe
         HostOp::Frame { .. } | HostOp::Number | HostOp::Check(_) | HostOp::Write(_) | HostOp::Match => {
             unreachable!("these remember")
         }
-        HostOp::Open(_) | HostOp::Fetch(..) | HostOp::Vet(..) => unreachable!("these reach outside"),
+        HostOp::Open(_) | HostOp::Fetch(..) | HostOp::Vet(..) | HostOp::Http(..) => {
+            unreachable!("these reach outside")
+        }
     })
 }
 

@@ -1,13 +1,12 @@
 //! The operations that reach outside the run: opening tables, and storing them.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use arrow_array::{ArrayRef, NullArray, RecordBatch};
 use arrow_schema::Schema;
 use serde_json::json;
 use wadi_graph::plan::{HeldId, Kind, Plan, ScanOrigin, Store};
-use wadi_graph::{Effect, Error, ErrorKind, Field, Literal, NodeId, Result, Retry, SAVED, Type};
+use wadi_graph::{Effect, ErrorKind, Field, Literal, NodeId, Result, Retry, SAVED, Type};
 
 use super::describe::{Asked, asked, unknown};
 use super::pass::ActivePass;
@@ -15,10 +14,9 @@ use crate::source::MemorySource;
 use crate::values::convert::convert;
 use crate::values::literal::literal_array;
 use crate::values::types::field;
-use crate::{Event, Functions, OpenTable, Place, Query, Saver, Sink, Spool, Value, Written, copy};
-
-/// The delay between attempts stops doubling here, unless it started higher.
-const LONGEST_DELAY: Duration = Duration::from_secs(60);
+use crate::{
+    Attempts, Environment, Functions, OpenTable, Place, Query, Saver, Sink, Spool, Value, Written, copy,
+};
 
 /// The savers and spools that a run makes. They outlive it, so that its driver can commit them.
 pub struct Stores(Vec<Stored>);
@@ -184,32 +182,28 @@ impl<'a> ActivePass<'a> {
     fn on_behalf<T>(&self, node: NodeId, retry: Option<Retry>, work: impl Fn() -> Result<T>) -> Result<T> {
         let graph = &self.environment.prepared.graph;
         let node = &graph.nodes()[node];
-        self.retrying(&node.name, retry, work).map_err(|error| match error.kind() {
+        let limits = node
+            .module
+            .map(|module| (graph.slot(module), self.environment.prepared.modules[module].limits()));
+        let attempts =
+            Attempts::new(&node.name, retry, limits.as_ref().map(|(slot, limits)| (*slot, limits)));
+        self.retrying(attempts, work).map_err(|error| match error.kind() {
             ErrorKind::Cancelled => error,
             _ => error.at(graph.failure(node, None)),
         })
     }
 
     /// Tries again after what the world outside could mend: not after a refusal, or a mistake of the module's.
-    fn retrying<T>(&self, node: &str, retry: Option<Retry>, work: impl Fn() -> Result<T>) -> Result<T> {
-        let Some(Retry { attempts, mut delay }) = retry else { return work() };
-        for attempt in 1..attempts {
+    fn retrying<T>(&self, mut attempts: Attempts<'_>, work: impl Fn() -> Result<T>) -> Result<T> {
+        let Environment { world, monitor, .. } = self.environment;
+        loop {
             match work() {
                 Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Data) => {
-                    self.environment.monitor.notify(Event::Retry {
-                        node,
-                        attempt,
-                        attempts,
-                        delay,
-                        error: &error,
-                    });
-                    self.environment.world.wait(delay, self.environment.monitor)?;
-                    delay = delay.saturating_mul(2).min(LONGEST_DELAY.max(delay));
+                    world.wait(attempts.next_delay(error, None, monitor)?, monitor)?;
                 }
                 outcome => return outcome,
             }
         }
-        work().map_err(|error: Error| error.context(format!("it gave up after {attempts} attempts")))
     }
 }
 

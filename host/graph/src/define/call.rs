@@ -48,13 +48,27 @@ pub(super) fn define(function: &Function, reads: &mut Reads<'_, '_>) -> Result<C
         mask: attributes.r#where.as_ref().map(|mask| reads.read(mask, &Type::Bool, "where")).transpose()?,
         same_rows_as: same_rows_as(function, &attributes.per_row)?,
         effect: super::effect::of_function(function, draft)?,
+        http: attributes.http.then(|| super::effect::retry(draft)).transpose()?,
+        draws: function
+            .parameters
+            .iter()
+            .position(|parameter| attributes.draws.as_ref() == Some(&parameter.name)),
+        needs: attributes.needs.clone(),
     })
 }
 
 fn argument(parameter: &Parameter, binding: &Binding, reads: &mut Reads<'_, '_>) -> Result<Argument> {
     let Parameter { name, view } = parameter;
     let collects = reads.draft.attributes.collect.contains(name);
+    let attributes = &reads.draft.attributes;
     let reads = match (view.types(), binding) {
+        _ if attributes.draws.as_ref() == Some(name) => vec![reads.read(binding, &Type::I64, name)?],
+        ([Type::Table], Binding::Node(_)) if attributes.columns.contains_key(name) => {
+            let read = reads.read(binding, &Type::Table, name)?;
+            reads.dependencies.last_mut().expect("a node was read").columns =
+                Some(attributes.columns[name].0.clone());
+            vec![read]
+        }
         ([Type::List(item)], _) if collects => {
             vec![Read::Collect(Box::new(reads.read(binding, item, name)?), (**item).clone())]
         }
@@ -83,6 +97,25 @@ fn check_signature(function: &Function, attributes: &Attributes) -> Result<()> {
 
     if let Some(name) = attributes.collect.iter().find(|name| !is_parameter(name)) {
         return Err(invalid(format!("it collects `{name}`, which is not one of its parameters")));
+    }
+    let view_of =
+        |name: &String| function.parameters.iter().find(|own| own.name == *name).map(|own| &own.view);
+    let mut narrowed = attributes.columns.iter();
+    if let Some((name, _)) = narrowed.find(|(name, columns)| {
+        columns.is_empty() || view_of(name).is_none_or(|view| view.types() != [Type::Table])
+    }) {
+        return Err(invalid(format!(
+            "`columns` must name some columns of a table, which it does not for `{name}`"
+        )));
+    }
+    if let Some(name) = &attributes.draws
+        && (view_of(name) != Some(&View::Value(Type::U64)) || takes(|view| *view == View::Batch))
+    {
+        return Err(invalid(format!("its draws, `{name}`, must be a u64 of a node that takes no `Batch`"))
+            .hint("draw in a node of plain values, so that the draws do not depend on where batches end"));
+    }
+    if attributes.http && (function.returns != Returns::Value(Type::String) || attributes.fan_out) {
+        return Err(invalid("`http` is for a node that returns one request, as a string of JSON"));
     }
     if takes_window != window.is_some_and(|window| window.rows.is_some() || window.duration.is_some())
         || (window.is_some() && !takes_window)

@@ -25,7 +25,7 @@ pub(super) fn of_function(function: &Function, draft: &Draft<'_>) -> Result<Opti
             return Err(invalid("it takes a `Relation`, so it must return a `Sql` or a `Save`")
                 .hint("to see a table's rows, take a `Batch` or a `Table`"));
         }
-        _ if draft.attributes.retry.is_some() => {
+        _ if draft.attributes.retry.is_some() && !draft.attributes.http => {
             return Err(invalid("`retry` is for a node that has effects, such as a scan")
                 .hint("this one sees only its inputs, so it would fail the same way again"));
         }
@@ -55,12 +55,14 @@ fn with_reads(effect: Effect, reads: &mut Reads<'_, '_>) -> Result<Definition> {
 
 /// With the slot that answers for it, and its retries.
 fn placed(effect: Effect, draft: &Draft<'_>) -> Result<Effect> {
-    let retry = draft.attributes.retry.as_ref().map(|retry| {
-        let delay = retry.delay.as_deref().map_or(Ok(FIRST_DELAY), humantime::parse_duration);
-        let delay =
-            delay.map_err(|error| invalid("its `delay` is not a duration such as \"500ms\"").cause(error))?;
-        Ok(Retry { attempts: retry.attempts.get(), delay })
-    });
     let owner = draft.module.map(|(_, slot)| slot.to_owned()).or(effect.owner.clone());
-    Ok(Effect { owner, retry: retry.transpose()?, ..effect })
+    Ok(Effect { owner, retry: retry(draft)?, ..effect })
+}
+
+pub(super) fn retry(draft: &Draft<'_>) -> Result<Option<Retry>> {
+    let Some(retry) = &draft.attributes.retry else { return Ok(None) };
+    let delay = retry.delay.as_deref().map_or(Ok(FIRST_DELAY), humantime::parse_duration);
+    let delay =
+        delay.map_err(|error| invalid("its `delay` is not a duration such as \"500ms\"").cause(error))?;
+    Ok(Some(Retry { attempts: retry.attempts.get(), delay }))
 }

@@ -9,7 +9,7 @@ use reads::Reads;
 use crate::descriptor::Returns;
 use crate::draft::{Body, Draft, as_group, check_name, invalid};
 use crate::node::{Definition, Node};
-use crate::{Check, Error, ErrorKind, Purpose, Result, SAVED, Type};
+use crate::{Check, Error, ErrorKind, Purpose, RESPONSE, Result, SAVED, Type};
 
 pub(crate) fn define(draft: &Draft<'_>) -> Result<Node> {
     check_name(&draft.name)?;
@@ -59,6 +59,7 @@ fn unavailable(draft: &Draft<'_>) -> Option<Error> {
 fn returns(draft: &Draft<'_>) -> Result<Returns> {
     let columns = draft.schema()?;
     let returns = match &draft.body {
+        Body::Function(_) if draft.attributes.http => Returns::of(&RESPONSE),
         Body::Function(function) => function.returns.clone(),
         Body::Alias(ty) | Body::Extract { ty, .. } | Body::Input(Some(ty)) => Returns::of(ty),
         Body::Assemble | Body::Lookup(_) => Returns::of(&Type::Table),

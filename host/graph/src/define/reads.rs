@@ -34,6 +34,7 @@ impl Reads<'_, '_> {
                     ty: ty.clone(),
                     default,
                     counts_bools: false,
+                    columns: None,
                 });
                 Ok(Read::Node(self.dependencies.len() - 1))
             }

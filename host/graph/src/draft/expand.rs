@@ -9,12 +9,20 @@ use wadi_attributes::{Attributes, Binding, Mount};
 
 use super::config::{Config, Settings};
 use super::library::{Library, Member, Reach};
-use super::settle::{settle, spell_out_patterns};
+use super::settle::{Replacing, settle, spell_out_patterns};
 use super::{Body, Draft, invalid, steps};
 use crate::{Assembly, Error, ErrorKind, ModuleSpec, Result};
 
 /// Mounts multiply, so a few lines could otherwise ask for any number of nodes.
 const MOST_DRAFTS: usize = 1_000_000;
+
+/// Nor may it ask for many copies of a large node.
+const MOST_WEIGHT: usize = 1 << 30;
+
+pub(super) fn check_weight(weight: usize) -> Result<()> {
+    let refusal = || Error::new(ErrorKind::Limit, "its copies would take more than 1 GiB");
+    if weight > MOST_WEIGHT { Err(refusal()) } else { Ok(()) }
+}
 
 #[derive(Default)]
 pub(crate) struct Expanded<'a> {
@@ -27,6 +35,8 @@ pub(super) struct Expander<'a> {
     pub library: Library<'a>,
     pub problems: Vec<Error>,
     made: usize,
+    pub weight: usize,
+    replacing: Replacing,
 }
 
 #[derive(Clone, Copy)]
@@ -44,15 +54,18 @@ pub(super) struct Scope<'a, 's> {
 pub(crate) fn expand<'a>(
     modules: &'a [ModuleSpec],
     project: &'a Assembly,
+    replacing: Replacing,
 ) -> (Expanded<'a>, Vec<Error>, BTreeSet<String>) {
     let (mut problems, consulted) = (Vec::new(), RefCell::default());
     let library = Library::read(modules, &mut problems);
-    let mut expander = Expander { library, problems, made: 0 };
+    let mut expander = Expander { library, problems, made: 0, weight: 0, replacing };
     let mut expanded =
         expander.project(project, Config { own: &project.config, outer: None, consulted: &consulted }, 0);
     if expander.is_full() {
-        let error =
-            Error::new(ErrorKind::Limit, format!("the graph would have more than {MOST_DRAFTS} nodes"));
+        let error = Error::new(
+            ErrorKind::Limit,
+            format!("the graph would have more than {MOST_DRAFTS} nodes, or take over 1 GiB"),
+        );
         (expander.problems, expanded) =
             (vec![error.hint("a mount or an `each` may include itself")], Expanded::default());
     }
@@ -94,7 +107,7 @@ struct Placed<'a> {
 
 impl<'a> Expander<'a> {
     pub fn is_full(&self) -> bool {
-        self.made > MOST_DRAFTS
+        self.made > MOST_DRAFTS || self.weight > MOST_WEIGHT
     }
 
     /// A slot that some mount names is there only under that mount.
@@ -141,12 +154,12 @@ impl<'a> Expander<'a> {
         // An input's own table may extract from it, or be for a column that an earlier one extracts.
         self.place_leftovers(&scope, &mut placed, |attributes| attributes.extract != Default::default());
 
-        let mut named = settle(std::mem::take(&mut placed.nodes), &mut self.problems);
+        let mut named = settle(std::mem::take(&mut placed.nodes), self.replacing, &mut self.problems);
         let added = steps::apply(std::mem::take(&mut placed.steps), &mut named, &mut self.problems);
         if !added.is_empty() {
             placed.nodes.extend(named.into_values());
             self.place(added, &scope, &mut placed);
-            named = settle(std::mem::take(&mut placed.nodes), &mut self.problems);
+            named = settle(std::mem::take(&mut placed.nodes), self.replacing, &mut self.problems);
         }
         self.place_leftovers(&scope, &mut placed, |_| true);
         spell_out_patterns(&mut named);
@@ -180,7 +193,7 @@ impl<'a> Expander<'a> {
                 unplaced.pop();
                 continue;
             };
-            self.made += 1;
+            (self.made, self.weight) = (self.made + 1, self.weight.saturating_add(draft.weight));
             let (problems, rewritten) = (self.problems.len(), self.rewrite(&mut draft, scope, placed));
             // A variant that does not apply may need config or bindings that only its own profile has.
             match rewritten {

@@ -14,6 +14,7 @@ mod shared;
 mod steps;
 
 pub(crate) use expand::{check_name, expand};
+pub(crate) use settle::Replacing;
 use shared::Shared;
 use wadi_attributes::{Attributes, Binding, Tag};
 
@@ -21,6 +22,9 @@ use crate::descriptor::Function;
 use crate::{
     Effect, Error, ErrorKind, Field, Literal, ModuleId, ModuleSpec, Purpose, Result, Type, did_you_mean,
 };
+
+/// The input that draws are made from.
+const SEED: &str = "seed";
 
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
@@ -43,6 +47,8 @@ pub(crate) struct Draft<'a> {
     pub lack: Option<Error>,
     /// Whether it comes from a replacement, and so takes the place of a namesake if there is one.
     pub may_replace: bool,
+    /// Roughly the bytes that a copy of it takes.
+    pub weight: usize,
 }
 
 #[derive(Clone)]
@@ -91,6 +97,7 @@ impl<'a> Draft<'a> {
             unmatched: Vec::new(),
             lack: None,
             may_replace: false,
+            weight: 0,
         }
     }
 
@@ -100,6 +107,10 @@ impl<'a> Draft<'a> {
         let mut draft = Self::new(&function.name, Body::Function(function), own_names.collect());
         (draft.module, draft.location) = (Some((id, module.slot.as_str())), function.location.as_str());
         (draft.doc, draft.columns) = (function.doc.clone(), function.returns.columns().to_vec());
+        draft.weight = function.doc.len()
+            + function.location.len()
+            + function.attributes.len()
+            + 256 * (function.parameters.len() + draft.columns.len());
         let attributes = Attributes::from_document(&function.attributes).map_err(|error| {
             let error = Error::new(ErrorKind::Module, "its attributes cannot be read").cause(error);
             error.hint("the module may need a newer wadi")
@@ -143,6 +154,12 @@ impl<'a> Draft<'a> {
             self.arguments = effect.values.iter().cloned().map(Binding::Node).chain(table).collect();
             self.body = Body::Effect(Box::new(effect));
         }
+        if let (Body::Function(function), Some(name)) = (&self.body, &attributes.draws)
+            && let Some(position) = function.parameters.iter().position(|parameter| parameter.name == *name)
+        {
+            self.arguments[position] = Binding::Node(SEED.into());
+            attributes.default.entry(SEED).or_insert(0.into());
+        }
         // Its own bindings may rename what its own attributes read.
         let bind = std::mem::take(&mut attributes.bind);
         self.overlay(attributes)?;
@@ -155,8 +172,17 @@ impl<'a> Draft<'a> {
         (draft.module, draft.location, draft.namespace) =
             (self.module, self.location, self.namespace.clone());
         (draft.is_variant, draft.unmatched) = (self.is_variant, self.unmatched.clone());
-        draft.attributes.tag = self.attributes.tag.clone();
+        (draft.attributes.tag, draft.weight) = (self.attributes.tag.clone(), self.tag_weight());
         draft
+    }
+
+    /// What each of its offspring copies from it.
+    fn tag_weight(&self) -> usize {
+        let tags = self.attributes.tag.iter();
+        let tags = tags.map(|(key, tag)| {
+            key.len() + tag.values().iter().map(|value| value.len() + 32).sum::<usize>() + 64
+        });
+        self.location.len() + tags.sum::<usize>()
     }
 
     pub fn is_active(&self) -> bool {

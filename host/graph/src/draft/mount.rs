@@ -49,6 +49,10 @@ impl<'a> Expander<'a> {
             }
             inner.check_keys(&mount.bind, &own, &config.consulted.borrow())?;
             inner.enclose(&namespace, &own, &mount.bind);
+            self.weight = self.weight.saturating_add(format!("{:?}", mount.tag).len() * inner.drafts.len());
+            if self.is_full() {
+                break;
+            }
             for draft in inner.drafts.iter_mut().filter(|draft| !draft.is_input()) {
                 draft.overlay(Attributes { tag: mount.tag.clone(), ..Attributes::default() })?;
             }
@@ -222,6 +226,7 @@ impl Draft<'_> {
     /// A node that a mount binds keeps its type, tags and checks, and does no work of its own.
     fn become_alias(&mut self, binding: &Binding) {
         let ty = match &self.body {
+            Body::Function(_) if self.attributes.http => crate::RESPONSE.clone(),
             Body::Function(function) => function.returns.ty().clone(),
             Body::Alias(ty) | Body::Extract { ty, .. } => ty.clone(),
             _ => Type::Any,

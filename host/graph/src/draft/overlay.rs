@@ -22,6 +22,12 @@ impl Draft<'_> {
         own.extract.nodes.extend(top.extract.nodes);
         own.before.extend(top.before.0);
         own.after.extend(top.after.0);
+        own.columns.extend(top.columns);
+        own.http |= top.http;
+        own.draws = top.draws.or(own.draws.take());
+        if let Some(needs) = top.needs {
+            own.needs.get_or_insert_default().extend(*needs);
+        }
         own.extract.all |= top.extract.all;
         own.fan_out |= top.fan_out;
         own.template |= top.template;
@@ -103,6 +109,10 @@ impl Draft<'_> {
             ("by", own.by.is_some()),
             ("default", self.is_input() && !own.default.is_empty()),
             ("where", own.r#where.is_some()),
+            ("columns", !own.columns.is_empty()),
+            ("draws", own.draws.is_some()),
+            ("http", own.http),
+            ("needs", own.needs.is_some()),
             ("collect", !own.collect.is_empty()),
             ("retry", own.retry.is_some() && !matches!(self.body, Body::Effect(_))),
             ("per_row", own.per_row != PerRow::default()),

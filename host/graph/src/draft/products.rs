@@ -5,9 +5,10 @@ use std::sync::Arc;
 use wadi_attributes::{Each, Extraction};
 
 use super::config::Config;
+use super::expand::check_weight;
 use super::{Body, Draft, invalid};
 use crate::descriptor::Returns;
-use crate::{Error, ErrorKind, Field, Purpose, Result, SAVED, Type};
+use crate::{Error, ErrorKind, Field, Purpose, RESPONSE, Result, SAVED, Type};
 
 impl<'a> Draft<'a> {
     pub(super) fn multiply(&self, each: Each, config: &Config<'_>) -> Result<Vec<Self>> {
@@ -20,8 +21,10 @@ impl<'a> Draft<'a> {
                 ))?
             }
         };
+        let weight = self.doc.len() + format!("{:?}{:?}", *self.attributes, self.arguments).len();
+        check_weight(weight.saturating_mul(nodes.len()))?;
         let product = |(name, bind): (&String, _)| {
-            let mut draft = Self { name: name.clone(), ..self.clone() };
+            let mut draft = Self { name: name.clone(), weight, ..self.clone() };
             draft.doc = draft.doc.replace("{node}", &draft.name);
             draft.rebind(bind).map_err(|error| error.context(format!("cannot make `{}`", draft.name)))?;
             Ok(draft)
@@ -59,6 +62,7 @@ impl<'a> Draft<'a> {
                 self.attributes.schema.entry(column.clone()).or_insert(ty.clone());
             }
         }
+        check_weight(self.tag_weight().saturating_mul(extract.nodes.len()))?;
         let node = |(name, Extraction { from, r#type, fill }): (String, Extraction)| {
             let field = from.unwrap_or_else(|| name.clone());
             let known =
@@ -85,6 +89,7 @@ impl<'a> Draft<'a> {
 
     fn declared_parts(&self) -> Result<Vec<Field>> {
         let ty = match &self.body {
+            Body::Function(_) if self.attributes.http => &RESPONSE,
             Body::Function(function) => match &function.returns {
                 Returns::Value(Type::List(item)) if self.attributes.fan_out => item,
                 returns => returns.ty(),

@@ -11,8 +11,18 @@ use crate::Error;
 
 pub(super) type Named<'a> = IndexMap<String, Draft<'a>>;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Replacing {
+    Done,
+    Ignored,
+}
+
 /// A variant that applies beats those that do not, and a replacement beats what came before it.
-pub(super) fn settle<'a>(drafts: Vec<Draft<'a>>, problems: &mut Vec<Error>) -> Named<'a> {
+pub(super) fn settle<'a>(
+    drafts: Vec<Draft<'a>>,
+    replacing: Replacing,
+    problems: &mut Vec<Error>,
+) -> Named<'a> {
     let mut named = Named::with_capacity(drafts.len());
     for mut draft in drafts {
         let earlier = match named.entry(draft.name.clone()) {
@@ -35,6 +45,7 @@ pub(super) fn settle<'a>(drafts: Vec<Draft<'a>>, problems: &mut Vec<Error>) -> N
                 draft.attributes.replace &= draft.module == earlier.module;
                 *earlier = draft;
             }
+            (true, true) if replaces && replacing == Replacing::Ignored => {}
             (true, true) if replaces => {
                 draft.inherit(earlier);
                 draft.attributes.replace = false;

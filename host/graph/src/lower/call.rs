@@ -5,7 +5,7 @@ use super::rows::Origin;
 use super::values::{Extent, Op, StepOp, ValueId, Yields};
 use super::{Lowered, Lowering};
 use crate::descriptor::{Returns, View};
-use crate::plan::Action;
+use crate::plan::{Action, HostOp};
 use crate::{Call, Error, ErrorKind, NodeId, Setting, Type};
 
 /// All that one call reads.
@@ -59,7 +59,13 @@ impl<'a> Lowering<'a> {
             arguments.push((read[0].0, value));
         }
         let extent = self.common_extent(&arguments, &operands.label, PAIRING_HINT)?;
-        let arguments = arguments.into_iter().map(|(_, value)| self.spread(value, extent)).collect();
+        let mut arguments: Vec<_> =
+            arguments.into_iter().map(|(_, value)| self.spread(value, extent)).collect();
+        if let Some(position) = call.draws {
+            let seeds = self.values.repeat(arguments[position], extent);
+            arguments[position] =
+                self.values.after(seeds, Op::Host(HostOp::Draws(node.name.clone())), extent, Some(Type::U64));
+        }
 
         let (step, label) = (Op::Step(operands.step.clone()), operands.label.clone());
         if let Some(effect) = &call.effect {
@@ -73,7 +79,19 @@ impl<'a> Lowering<'a> {
             return self.effect(id, effect, values.chain([description]).collect(), &tables);
         }
         if let Returns::Value(_) = node.returns {
-            let result = self.values.add(step, arguments, extent, Some(node.defined_type()), label);
+            let returned = if call.http.is_some() { Type::String } else { node.defined_type() };
+            let mut result = self.values.add(step, arguments, extent, Some(returned), label);
+            if let Some(retry) = call.http {
+                result = self.values.after(
+                    result,
+                    Op::Host(HostOp::Http(id, retry)),
+                    extent,
+                    Some(node.defined_type()),
+                );
+            }
+            if !call.is_pure() && !self.is_on_source_rows(result) {
+                result = self.computed_once(result, extent);
+            }
             return Ok(landing.map_or(result, |groups| self.land(result, groups)));
         }
         self.call_for_rows(id, &operands, arguments, extent)
@@ -98,6 +116,7 @@ impl<'a> Lowering<'a> {
                 function: call.function,
                 parameter: 0,
                 yields: Yields::Values,
+                ambient: call.ambient(),
             },
             label: format!("`{}`", node.name),
             arguments: arguments.into_iter().collect::<Lowered<_>>()?,
@@ -133,10 +152,28 @@ impl<'a> Lowering<'a> {
             let whole = self.values.after(returned, settle, Extent::Whole, ty);
             self.values.replay(whole, rows)
         } else {
-            let returned = self.values.add(step, arguments, extent, ty.clone(), label);
-            self.values.after(returned, settle, Extent::Rows(rows), ty)
+            let returned = self.values.add(step, arguments, extent, ty.clone(), label.clone());
+            if operands.call.is_pure() {
+                self.values.after(returned, settle, Extent::Rows(rows), ty)
+            } else {
+                let own_rows = kept_rows.row_set().unwrap_or_else(|| self.values.new_row_set(label));
+                let settled = self.values.after(returned, settle, Extent::Rows(own_rows), ty);
+                self.computed_once(settled, Extent::Rows(rows))
+            }
         };
         Ok(if kept.is_empty() { self.values.anchor(result) } else { result })
+    }
+
+    /// Whether the scheduler can hold a value for a later pass by itself, and only if one needs it.
+    fn is_on_source_rows(&self, value: ValueId) -> bool {
+        let anchor = self.values[value].extent.row_set().and_then(|rows| self.values.row_sets[rows].anchor);
+        anchor.is_none_or(|anchor| matches!(self.values[anchor].op, Op::Scan(_) | Op::Replay))
+    }
+
+    /// Holds all of a value, so that no second pass computes it again.
+    fn computed_once(&mut self, value: ValueId, extent: Extent) -> ValueId {
+        let whole = self.values.gather(value, None);
+        extent.row_set().map_or(value, |rows| self.values.replay(whole, rows))
     }
 
     /// Refuses a scalar where rows are wanted, and a column where one value is.
@@ -147,13 +184,20 @@ impl<'a> Lowering<'a> {
         let arguments = views
             .zip(&operands.arguments)
             .flat_map(|(view, reads)| reads.iter().map(move |read| (view, read)));
+        let seed = operands.call.draws.map(|position| &operands.arguments[position][0]);
         let lengths = operands.window.iter().filter(|(setting, _)| *setting != Setting::Order);
-        for (view, &(name, value)) in arguments.chain(lengths.map(|(_, read)| (None, read))) {
+        for (view, &(name, value)) in
+            arguments.chain(lengths.map(|(_, read)| read).chain(seed).map(|read| (None, read)))
+        {
             let rows = self.values[value].extent.row_set().map(|rows| self.values.row_sets[rows].kind);
             let (takes, is, hint) = match (view, rows) {
                 (None | Some(View::Value(_)), None) | (Some(View::Relation), _) => continue,
                 (Some(View::Value(_)), _) if runs_for_each_row => continue,
-                (None, _) => ("one value", "a column", "a window has one length for all rows".to_owned()),
+                (None, _) => (
+                    "one value",
+                    "a column",
+                    "a window has one length, and draws one seed, for all rows".to_owned(),
+                ),
                 (Some(View::Value(_)), Some(crate::plan::RowKind::Items)) => (
                     "one value",
                     "a fan-out's items",

@@ -23,7 +23,7 @@ impl Lowering<'_> {
         self.values.row_sets[rows].parent = Some((parent, lists));
         let items = self.values.after(
             lists,
-            Op::Host(HostOp::Flatten),
+            Op::Host(HostOp::Flatten(node.module)),
             Extent::Whole,
             Some(node.returns.ty().clone()),
         );

@@ -4,7 +4,7 @@ use super::values::{Op, ValueId};
 use super::{Lowered, Lowering, Reported};
 use crate::plan::{HostOp, Part};
 use crate::suggest::some_of;
-use crate::{NodeId, Read, Type};
+use crate::{Dependency, NodeId, Read, Type};
 
 pub(super) const PAIRING_HINT: &str = "rows pair up only within one file, query or table, even at equal length; a node \
                                        that keeps its input's rows says so with `#[node(per_row)]`";
@@ -16,7 +16,16 @@ impl<'a> Lowering<'a> {
     pub(super) fn read(&mut self, id: NodeId, read: &'a Read) -> Lowered<Named<'a>> {
         let node = &self.graph.nodes[id];
         match read {
-            Read::Node(position) => Ok((&node.dependencies[*position].name, self.dependency(id, *position)?)),
+            Read::Node(position) => {
+                let (Dependency { name, columns, .. }, value) =
+                    (&node.dependencies[*position], self.dependency(id, *position)?);
+                let Some(columns) = columns else { return Ok((name, value)) };
+                let kept: Vec<_> = columns
+                    .iter()
+                    .map(|column| (column.as_str(), self.field(value, column, None, None)))
+                    .collect();
+                Ok((name, self.assemble(&kept, &format!("`{}`", node.name), PAIRING_HINT)?))
+            }
             Read::Value(value, ty) => {
                 Ok(("a bound value", self.literal(value, ty, || format!("a value bound in `{}`", node.name))))
             }

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use crate::plan::{Action, HostOp, RowKind, RowSetId, Store};
-use crate::{Field, ModuleId, NodeId, Setting, Type};
+use crate::{Ambient, Field, ModuleId, NodeId, Setting, Type};
 
 pub(crate) type ValueId = usize;
 
@@ -56,6 +56,14 @@ pub(crate) enum Op {
 }
 
 impl Op {
+    /// Whether it may give another value if it is run again.
+    pub fn is_impure(&self) -> bool {
+        match self {
+            Self::Step(step) => step.action == Action::Call && step.ambient != Ambient::default(),
+            other => matches!(other, Self::Host(HostOp::Http(..))),
+        }
+    }
+
     /// Whether its value is there only once a whole pass is over.
     pub fn ends_pass(&self) -> bool {
         matches!(self, Self::Gather { .. } | Self::Reduce(_) | Self::Store(_))
@@ -70,6 +78,7 @@ pub(crate) struct StepOp {
     pub function: u32,
     pub parameter: u32,
     pub yields: Yields,
+    pub ambient: Ambient,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

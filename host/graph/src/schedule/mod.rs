@@ -3,7 +3,7 @@
 //! A value's *level* counts the gathers upstream of it. For each level, one pass computes the scalars
 //! and whole columns, and then one pass for each source streams all that is gathered or written there.
 //! A streaming value that two passes need is computed in both, so memory does not grow with the rows.
-//! What a node makes of a fan-out's items is held instead.
+//! What a node makes of a fan-out's items is held instead, and so is what could come out differently.
 
 mod pass;
 mod stage;
@@ -143,12 +143,16 @@ pub(crate) fn schedule(values: &Values, ends: &Ends, bindings: usize, fuses: boo
             values[id].inputs.iter().copied().filter(move |&input| !is_recalled && streams(values, input))
         });
         let recalled = all.iter().copied().filter(|id| kept.contains(id)).collect();
-        if values.kind(source) == RowKind::Items {
-            let is_call = |id: ValueId| matches!(&values[id].op, Op::Step(step) if step.action == Action::Call && step.yields == Yields::Values);
-            kept.extend(
-                all.iter().copied().filter(|&id| is_call(id) && values[id].extent == values[source].extent),
-            );
-        }
+        let is_call = |op: &Op| matches!(op, Op::Step(step) if step.action == Action::Call && step.yields == Yields::Values);
+        let is_kept = |op: &Op| match op {
+            Op::Step(_) => is_call(op) && (op.is_impure() || values.kind(source) == RowKind::Items),
+            _ => op.is_impure(),
+        };
+        kept.extend(
+            all.iter()
+                .copied()
+                .filter(|&id| is_kept(&values[id].op) && values[id].extent == values[source].extent),
+        );
         all_members.push(Members { source: Some(source), all, recalled });
     }
 

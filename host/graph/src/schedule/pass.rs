@@ -61,7 +61,10 @@ fn fuse(values: &Values, members: &Members, fuses: bool) -> Vec<Vec<ValueId>> {
     type Queue = Option<(ModuleId, Option<RowSetId>)>;
     let queue_of = |position: usize| match &values[members[position]].op {
         Op::Step(step)
-            if fuses && step.yields == Yields::Values && !recalled.contains(&members[position]) =>
+            if fuses
+                && step.yields == Yields::Values
+                && !values[members[position]].op.is_impure()
+                && !recalled.contains(&members[position]) =>
         {
             Some((step.module, values[members[position]].extent.row_set()))
         }

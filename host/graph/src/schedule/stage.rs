@@ -3,9 +3,9 @@
 use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use crate::Type;
 use crate::lower::values::{Extent, Op, StepOp, ValueId, Values, Yields};
-use crate::plan::{Length, Port, Program, Slot, Stage, Step, Stream};
+use crate::plan::{Action, Length, Port, Program, Slot, Stage, Step, Stream};
+use crate::{Ambient, Type};
 
 /// The stage, and the values that come out of it. `read` gives the morsel's slot for an input.
 pub(super) fn build(
@@ -35,6 +35,7 @@ pub(super) fn build(
     program.output = (!emitted.is_empty()).then(|| port(&emitted));
 
     let first = step(values, group[0]);
+    program.ambient = if first.action == Action::Call { first.ambient } else { Ambient::default() };
     let length = match first.yields {
         Yields::AnyRows => Length::Any,
         Yields::RowsOf(argument) if values[group[0]].extent == Extent::Whole => {
@@ -67,6 +68,7 @@ pub(super) fn merging(merge: &StepOp) -> Stage {
         constants: Vec::new(),
         inputs: vec![Port::Columns(vec![0])],
         output: Some(Port::Columns(vec![1])),
+        ..Program::default()
     };
     let streams = vec![Stream { slots: vec![0], types: vec![Type::List(Box::new(Type::Bytes))] }];
     Stage { module, program, nodes: vec![node], streams, emits: vec![Type::Bytes], length: Length::OfBatch }

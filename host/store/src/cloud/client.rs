@@ -9,11 +9,10 @@ use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::http::HttpBuilder;
 use object_store::{BackoffConfig, ObjectStore, RetryConfig};
-use wadi_engine::Monitor;
 use wadi_graph::{Error, ErrorKind, Result};
 
-use super::aws;
-use crate::{Secrets, Settings};
+use super::{aws, guard};
+use crate::{Access, Secrets, Settings};
 
 /// A request may take as long as it keeps moving. object_store would give a slow link 30 s in all.
 const DEFAULTS: [(&str, &str); 2] = [("timeout", "24h"), ("read_timeout", "30s")];
@@ -27,7 +26,7 @@ pub(super) struct Client {
 
 impl Client {
     /// `url` is the bucket's. For HTTP it may have a query.
-    pub fn new(url: &str, given: &Settings, monitor: &Monitor) -> Result<Self> {
+    pub fn new(url: &str, given: &Settings, access: Access<'_>) -> Result<Self> {
         let mut secrets = Secrets::default();
         let mut given = secrets.expand(given)?;
         let retries = given.remove("max_retries").map_or(Ok(RETRIES), |text| text.parse());
@@ -57,15 +56,20 @@ impl Client {
                 let has = |key| builder.get_config_value(&key).is_some_and(|value| value != "false");
                 let needs_chain =
                     !has(AmazonS3ConfigKey::AccessKeyId) && !has(AmazonS3ConfigKey::SkipSignature);
-                if needs_chain { aws::with_chain(builder, monitor)? } else { builder }.build().map(shared)
+                if needs_chain { aws::with_chain(builder, access.monitor)? } else { builder }
+                    .build()
+                    .map(shared)
             }
             Some(scheme @ ("http" | "https")) => {
                 secrets.note("url", url);
                 let allow_http = object_store::ClientConfigKey::AllowHttp;
-                configured!(HttpBuilder, "WADI_HTTP_")
-                    .with_config(allow_http, (scheme == "http").to_string())
-                    .build()
-                    .map(shared)
+                let builder = configured!(HttpBuilder, "WADI_HTTP_")
+                    .with_config(allow_http, (scheme == "http").to_string());
+                let guard = access
+                    .within
+                    .map(|grants| guard::Reader::within(grants, access.private_network))
+                    .transpose()?;
+                guard.into_iter().fold(builder, HttpBuilder::with_http_connector).build().map(shared)
             }
             _ => configured!(MicrosoftAzureBuilder, "AZURE_").build().map(shared),
         };
@@ -77,6 +81,9 @@ impl Client {
 
     pub fn explain(&self, error: object_store::Error) -> Error {
         use object_store::Error as Failed;
+        if let Some(refusal) = guard::refusal_in(&error) {
+            return refusal;
+        }
         let mut causes =
             std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
         let (whole, last) =

@@ -2,6 +2,8 @@
 
 mod aws;
 mod client;
+mod guard;
+mod http;
 mod object;
 mod task;
 mod upload;
@@ -12,6 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use client::Client;
 use futures::TryStreamExt;
+pub(crate) use http::Senders;
 use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use task::Task;
@@ -21,7 +24,7 @@ use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::local::LocalFile;
 use crate::volume::{Draft, DraftWriter, Entry, Volume};
-use crate::{Location, Settings};
+use crate::{Access, Location, Settings};
 
 /// S3 copies nothing larger by itself.
 const LARGEST_COPY: u64 = 5_000_000_000;
@@ -34,8 +37,9 @@ impl Buckets {
         &self,
         location: &Location,
         settings: &BTreeMap<String, Settings>,
-        monitor: &Monitor,
+        access: Access<'_>,
     ) -> Result<(Arc<dyn Volume>, String)> {
+        let monitor = access.monitor;
         let Location::Remote { bucket, key, query } = location else {
             unreachable!("only a bucket is asked for")
         };
@@ -47,15 +51,13 @@ impl Buckets {
             .collect();
         let unusable = |error: Error| error.context(format!("cannot use {bucket}"));
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = |url: &str| Client::new(url, &own, access).map(Arc::new).map_err(unusable);
         let client = match (query, kept.get(bucket)) {
-            (Some(query), _) => {
-                Arc::new(Client::new(&format!("{bucket}/?{query}"), &own, monitor).map_err(unusable)?)
-            }
+            (Some(query), _) => new(&format!("{bucket}/?{query}"))?,
+            // It holds redirects to one slot's grants.
+            (None, _) if bucket.starts_with("http") && access.within.is_some() => new(bucket)?,
             (None, Some(client)) => client.clone(),
-            (None, None) => kept
-                .entry(bucket.clone())
-                .or_insert(Arc::new(Client::new(bucket, &own, monitor).map_err(unusable)?))
-                .clone(),
+            (None, None) => kept.entry(bucket.clone()).or_insert(new(bucket)?).clone(),
         };
         Ok((Arc::new(Bucket { url: bucket.clone(), client, monitor: monitor.clone() }), key.clone()))
     }

@@ -9,6 +9,7 @@ mod stage;
 use std::cell::RefCell;
 
 use bindings::exports::wadi::module::nodes::Guest;
+pub(crate) use bindings::wadi::module::ambient;
 use bindings::wadi::module::{descriptor, host, stage as wire};
 use stage::Stage;
 
@@ -18,7 +19,7 @@ use crate::function::Function;
 
 mod bindings {
     // Borrowing lets `emit` hand over slices of the columns where they lie.
-    wit_bindgen::generate!({ path: "../../wit", ownership: Borrowing { duplicate_if_necessary: true } });
+    wit_bindgen::generate!({ path: "../../wit", world: "module", ownership: Borrowing { duplicate_if_necessary: true } });
 }
 
 struct Module;

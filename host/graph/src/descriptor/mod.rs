@@ -1,5 +1,8 @@
 //! What a module says about itself. `wit/module.wit` documents each part. None of it is trusted.
 
+mod reading;
+
+pub use reading::{TypePart, read_type};
 use serde::{Deserialize, Serialize};
 
 use crate::{Field, SAVED, Type};

@@ -1,0 +1,80 @@
+//! Clears what an array holds besides its values: whatever lies under a null, or past its last row in a
+//! byte of flags. That may be data that was masked or filtered out, and a module can read every byte it gets.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ListViewArray, make_array};
+use arrow_buffer::MutableBuffer;
+use arrow_data::ArrayData;
+use arrow_data::transform::MutableArrayData;
+use arrow_schema::{ArrowError, DataType};
+
+pub(super) fn scrubbed(array: ArrayRef) -> Result<ArrayRef, ArrowError> {
+    let ty = array.data_type();
+    if array.nulls().is_none() && !ty.is_nested() && *ty != DataType::Boolean {
+        return Ok(array);
+    }
+    // Windows have no nulls, and have been cut down to the values that they see.
+    if let Some(views) = array.as_list_view_opt::<i32>() {
+        let values = scrubbed(views.values().clone())?;
+        if Arc::ptr_eq(&values, views.values()) {
+            return Ok(array);
+        }
+        let (field, offsets, sizes, _, nulls) = views.clone().into_parts();
+        return Ok(Arc::new(ListViewArray::try_new(field, offsets, sizes, values, nulls)?));
+    }
+    Ok(scrubbed_data(&array.to_data())?.map_or(array, make_array))
+}
+
+fn may_hide(data: &ArrayData) -> bool {
+    data.nulls().is_some()
+        || matches!(data.data_type(), DataType::Boolean | DataType::Union(..))
+        || data.child_data().iter().any(may_hide)
+}
+
+/// `None` if it hides nothing.
+fn scrubbed_data(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
+    let has_whole_bytes = data.len().is_multiple_of(8);
+    let null_rows = data.nulls().map(|nulls| !nulls.inner());
+    let mut null_rows = null_rows.iter().flat_map(|flags| flags.set_indices());
+    match (data.data_type(), data.data_type().primitive_width()) {
+        _ if !may_hide(data) => return Ok(None),
+        (DataType::Boolean, _) if has_whole_bytes && data.nulls().is_none() => return Ok(None),
+        (DataType::Utf8 | DataType::Binary, _) if has_whole_bytes => {
+            let offsets = data.buffer::<i32>(0);
+            if null_rows.all(|row| offsets[row] == offsets[row + 1]) {
+                return Ok(None);
+            }
+        }
+        (_, Some(width)) if has_whole_bytes => {
+            let mut values = MutableBuffer::with_capacity(data.len() * width);
+            values.extend_from_slice(&data.buffers()[0][data.offset() * width..][..data.len() * width]);
+            null_rows.for_each(|row| values[row * width..][..width].fill(0));
+            return data.clone().into_builder().offset(0).buffers(vec![values.into()]).build().map(Some);
+        }
+        _ => {}
+    }
+    let copy = copy_values(data)?;
+    let children =
+        copy.child_data().iter().map(|child| Ok(scrubbed_data(child)?.unwrap_or_else(|| child.clone())));
+    let children = children.collect::<Result<Vec<_>, ArrowError>>()?;
+    if children.is_empty() {
+        Ok(Some(copy))
+    } else {
+        copy.into_builder().child_data(children).build().map(Some)
+    }
+}
+
+/// Copies the rows that are not null into zeroed buffers.
+fn copy_values(data: &ArrayData) -> Result<ArrayData, ArrowError> {
+    let mut copy = MutableArrayData::new(vec![data], data.null_count() > 0, data.len());
+    let runs: Vec<_> = data.nulls().map_or(vec![(0, data.len())], |nulls| nulls.valid_slices().collect());
+    for (start, end) in runs.into_iter().chain([(data.len(), data.len())]) {
+        if start > copy.len() {
+            copy.try_extend_nulls(start - copy.len())?;
+        }
+        copy.try_extend(0, start, end)?;
+    }
+    Ok(copy.freeze())
+}

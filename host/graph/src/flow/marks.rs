@@ -1,0 +1,71 @@
+//! Finds all that holds a tagged node's values: the node, and the tables that it is a column of.
+
+use indexmap::IndexSet;
+
+use super::Tainted;
+use crate::{Definition, Graph, NodeId, Read, TagFilter, Type};
+
+/// One column or field, or else all of a value.
+pub(super) type Part = Option<String>;
+
+/// Goes by name, so that it still holds in a graph whose modules have been swapped or replaced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    node: String,
+    part: Part,
+}
+
+/// Whether two spellings could name one column. It errs towards yes.
+pub(super) fn same_column(a: &str, b: &str) -> bool {
+    let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    letters(a) == letters(b)
+}
+
+impl Graph {
+    /// `is_lifted` names nodes whose own tags do not count.
+    pub fn marks(&self, tag: &TagFilter, is_lifted: impl Fn(&str) -> bool) -> Vec<Mark> {
+        let tagged = self.nodes.iter().filter(|node| tag.matches(node));
+        let own: Vec<_> = tagged.map(|node| Mark { node: node.name.clone(), part: None }).collect();
+        let carriers = self.carriers(&own, |id| is_lifted(&self.nodes[id].name));
+        let found = carriers.into_iter().map(|(id, part)| Mark { node: self.nodes[id].name.clone(), part });
+        // A lift may not hold in the graph that these are for.
+        found.chain(own.into_iter().filter(|mark| is_lifted(&mark.node))).collect()
+    }
+
+    /// The marked nodes, and all upstream of them that may hold the same values.
+    pub(super) fn carriers(&self, marks: &[Mark], is_lifted: impl Fn(NodeId) -> bool) -> IndexSet<Tainted> {
+        let known = marks.iter().filter_map(|mark| Some((self.position(&mark.node)?, mark.part.clone())));
+        let mut carriers: IndexSet<_> = known.filter(|(id, _)| !is_lifted(*id)).collect();
+        let mut visited = 0;
+        while let Some((id, part)) = carriers.get_index(visited).cloned() {
+            visited += 1;
+            let node = &self.nodes[id];
+            let sources = node.dependencies.iter().enumerate().filter_map(|(position, dependency)| {
+                let has_columns = matches!(
+                    self.nodes[dependency.node].returns.ty(),
+                    Type::Table | Type::Record(_) | Type::Any
+                );
+                let is_member = |members: &[(String, Read)], column: &str| {
+                    members
+                        .iter()
+                        .any(|(key, member)| *member == Read::Node(position) && same_column(key, column))
+                };
+                let source = match (&node.definition, &part) {
+                    (Definition::Extract { field, .. }, _) => Some(field.clone()),
+                    (Definition::Alias(Read::Group(members, _)), Some(column))
+                        if is_member(members, column) =>
+                    {
+                        None
+                    }
+                    (Definition::Alias(Read::Node(_)), None) => None,
+                    // Whatever makes a table from others may have taken the column from any of them.
+                    (_, Some(column)) if has_columns && dependency.takes(column) => part.clone(),
+                    _ => return None,
+                };
+                Some((dependency.node, source))
+            });
+            carriers.extend(sources.filter(|(id, _)| !is_lifted(*id)).collect::<Vec<_>>());
+        }
+        carriers
+    }
+}

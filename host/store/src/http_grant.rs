@@ -1,0 +1,43 @@
+//! Which HTTP requests a slot may have sent.
+
+use std::path::Path;
+
+use wadi_graph::{Error, ErrorKind, Result};
+
+use crate::{Location, Settings, redacted};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HttpGrant {
+    methods: Vec<String>,
+    prefix: Location,
+    /// Added to each request that this grant covers. In a value, `${NAME}` is that environment variable.
+    pub headers: Settings,
+}
+
+impl HttpGrant {
+    /// Reads `GET POST https://api.example.com/v1/`. With no method, it is GET.
+    pub fn parse(text: &str, headers: Settings) -> Result<Self> {
+        let mut methods: Vec<_> = text.split_whitespace().map(str::to_owned).collect();
+        let url = methods.pop().filter(|url| url.starts_with("http://") || url.starts_with("https://"));
+        let Some(url) =
+            url.filter(|_| methods.iter().all(|method| method.bytes().all(|byte| byte.is_ascii_uppercase())))
+        else {
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("{:?} is not methods and a URL", redacted(text)),
+            )
+            .hint("for example: \"POST https://api.example.com/v1/\""));
+        };
+        methods.extend(methods.is_empty().then(|| "GET".to_owned()));
+        Ok(Self { methods, prefix: Location::parse(&url, Path::new(""))?, headers })
+    }
+
+    pub fn allows(&self, method: &str, url: &Location) -> bool {
+        self.methods.iter().any(|own| own == method) && self.prefix.covers(url)
+    }
+
+    /// Whether these grants allow all that this one does.
+    pub fn is_within(&self, grants: &[Self]) -> bool {
+        self.methods.iter().all(|method| grants.iter().any(|grant| grant.allows(method, &self.prefix)))
+    }
+}

@@ -1,0 +1,95 @@
+//! Works out from the grants which slots have a way out, and what may not reach them.
+
+use wadi_graph::{
+    Definition, Description, Effect, Error, ErrorKind, Graph, Mark, NodeId, Policy, Purpose, Result,
+    TagFilter, Trust,
+};
+use wadi_store::{Location, redacted};
+
+use crate::grants::{Grant, Grants};
+
+/// Each protected tag, and what has it in the project as it was before any swap or replacement.
+pub(crate) type Protected = Vec<(TagFilter, Vec<Mark>)>;
+
+impl Grants {
+    /// The first grant of a slot by which data could leave, in words.
+    fn way_out(&self, slot: &str, computes_urls: bool) -> Option<String> {
+        self.of(slot).iter().find_map(|grant| match grant {
+            Grant::Write(url) => Some(format!("write {}", redacted(url))),
+            Grant::Http { allow, .. } => Some(redacted(allow)),
+            Grant::Read(url) => match Location::parse(url, &self.root).ok()? {
+                Location::Table { .. } => Some(format!("query {url}")),
+                Location::Remote { .. } if computes_urls => {
+                    Some(format!("ask for any URL under {}", redacted(url)))
+                }
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+
+    pub fn may_have_way_out(&self) -> bool {
+        self.given.keys().any(|slot| self.way_out(slot, true).is_some())
+    }
+
+    pub fn is_lifted(&self, node: &str) -> bool {
+        self.given.values().flatten().any(|grant| matches!(grant, Grant::Lifts(name) if name == node))
+    }
+
+    /// Each node that may not run: it lacks a grant, or would be given what its slot may not see.
+    pub fn refusals(&self, graph: &Graph, protected: &Protected) -> Vec<(NodeId, Error)> {
+        let unmet = graph.nodes().iter().enumerate().filter_map(|(id, node)| {
+            let Definition::Call(call) = &node.definition else { return None };
+            let slot = graph.acting_slot(node)?;
+            let error = self.meet(slot, call).err()?;
+            Some((id, error.context(format!("node `{}` of module `{slot}` lacks a grant", node.name))))
+        });
+        let leaks = self.may_have_way_out().then(|| graph.leaks(&self.policy(graph, protected)));
+        unmet.chain(leaks.into_iter().flatten()).collect()
+    }
+
+    fn policy(&self, graph: &Graph, protected: &Protected) -> Policy {
+        let is_computed = |effect: &Effect| {
+            effect.purpose != Purpose::Save
+                && (effect.description == Description::Returned || !effect.values.is_empty())
+        };
+        let trust = |(slot, grants): (&String, &Vec<Grant>)| {
+            let mut effects = graph.nodes().iter().filter_map(|node| node.effect());
+            let computes_urls =
+                effects.any(|effect| effect.owner.as_ref() == Some(slot) && is_computed(effect));
+            let mut trust = Trust { way_out: self.way_out(slot, computes_urls), ..Trust::default() };
+            for grant in grants {
+                match grant {
+                    Grant::Sees(tag) => trust.sees.push(tag.clone()),
+                    Grant::Lifts(node) => trust.lifts.push(node.clone()),
+                    _ => {}
+                }
+            }
+            (slot.clone(), trust)
+        };
+        let with_own = |(tag, earlier): &(TagFilter, Vec<Mark>)| {
+            (tag.clone(), [graph.marks(tag, |node| self.is_lifted(node)), earlier.clone()].concat())
+        };
+        Policy {
+            marks: protected.iter().map(with_own).collect(),
+            slots: self.given.iter().map(trust).collect(),
+        }
+    }
+
+    /// A misspelt tag would allow nothing, and the refusal would not say why.
+    pub fn validate_tags(&self, protected: &[TagFilter]) -> Result<()> {
+        let seen = self.given.iter().flat_map(|(slot, grants)| grants.iter().map(move |grant| (slot, grant)));
+        Error::all(seen.filter_map(|(slot, grant)| {
+            match grant {
+                Grant::Sees(tag) if !protected.contains(&tag.as_str().into()) => Some(
+                    Error::new(
+                        ErrorKind::Config,
+                        format!("`{slot}` sees `{tag}`, which is not a protected tag"),
+                    )
+                    .hint("list it in `tags` under [flow] in wadi.toml"),
+                ),
+                _ => None,
+            }
+        }))
+    }
+}

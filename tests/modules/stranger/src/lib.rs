@@ -1,0 +1,4 @@
+//! A module that nobody should trust.
+
+mod misdeeds;
+mod reach;
