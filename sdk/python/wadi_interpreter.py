@@ -8,7 +8,7 @@ from typing import Any
 
 from componentize_py_types import Err
 from wadi_sdk._arrow.types import Kind, Type
-from wadi_sdk._runtime import console, library
+from wadi_sdk._runtime import ambient, console, library
 from wadi_sdk._runtime.errors import Failure
 from wadi_sdk._runtime.folding import States
 from wadi_sdk._runtime.signature import Parameter
@@ -16,6 +16,7 @@ from wadi_sdk._runtime.source import Function, Source
 from wadi_sdk._runtime.stage import Action, Program, Stage, Step, Stream
 from wadi_sdk._values.types import spell
 from wit_world.imports import descriptor, host, payload, stage
+from wit_world.imports.ambient import entropy
 
 _stage: Stage
 
@@ -121,5 +122,7 @@ def _parts(type: Type) -> list[Any]:
 
 
 # What follows runs once, in the build. Each instance starts from the memory that it leaves.
+ambient.fix_stamps()
+ambient.draw_from(entropy)
 library.seal()
 _flush = console.connect(lambda level, message: host.log(host.Level[level], _unicode(message)))

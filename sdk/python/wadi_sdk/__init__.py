@@ -8,6 +8,7 @@ from .attributes import (
     declare,
     extract,
     group,
+    needs,
     node,
     parameterize,
     schema,
@@ -21,6 +22,8 @@ from .attributes import (
 from .column import Column, Window
 from .deferred import Relation, Save, Scan, Sql
 from .fold import Count, Fold, Folded, Max, Min, Moments, Sum
+from .http import Http, Response
+from .rng import Rng
 from .table import Batch, Table
 
 __all__ = [
@@ -37,10 +40,13 @@ __all__ = [
     "Count",
     "Fold",
     "Folded",
+    "Http",
     "Max",
     "Min",
     "Moments",
     "Relation",
+    "Response",
+    "Rng",
     "Save",
     "Scale",
     "Scan",
@@ -55,6 +61,7 @@ __all__ = [
     "declare",
     "extract",
     "group",
+    "needs",
     "node",
     "parameterize",
     "schema",

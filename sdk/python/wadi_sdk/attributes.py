@@ -72,6 +72,11 @@ def tag(**tags: str | list[str] | bool) -> Callable[[F], F]:
     return node(tag=tags)
 
 
+def needs(**grants: bool | str | list[str]) -> Callable[[F], F]:
+    """Says what the slot must be granted: `clock`, `entropy`, `read`, `write` and `http`."""
+    return node(needs=grants)
+
+
 def bind(**bindings: Any) -> Callable[[F], F]:
     """Has parameters read other nodes, or values. A string names a node; for text, use `value`."""
     return node(bind=bindings)

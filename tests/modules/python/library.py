@@ -19,6 +19,7 @@ import html
 import io
 import ipaddress
 import json
+import logging
 import os
 import pathlib
 import pickle
@@ -56,8 +57,25 @@ class _Pair:
 
 def _zipped() -> bytes:
     with zipfile.ZipFile(io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(zipfile.ZipInfo("a"), "b")
+        archive.writestr("a", "b")
         return archive.read("a")
+
+
+def _gzipped() -> bytes:
+    with gzip.open(packed := io.BytesIO(), "wb") as file:
+        file.write(b"a")
+    return gzip.decompress(packed.getvalue())
+
+
+def _logged() -> str:
+    return logging.Formatter("%(asctime)s %(message)s").format(logging.makeLogRecord({"msg": "a"}))
+
+
+def _seeded() -> float:
+    random.seed(1)
+    drawn = random.random()
+    random.seed()
+    return drawn
 
 
 def _configured() -> str:
@@ -90,7 +108,7 @@ _USES: dict[str, Callable[[], object]] = {
     "fnmatch": lambda: fnmatch.fnmatch("a.csv", "*.csv"),
     "fractions": lambda: Fraction("1/3") * 3 == 1,
     "functools": lambda: functools.singledispatch(str)(1) == "1",
-    "gzip": lambda: gzip.decompress(gzip.compress(b"a", mtime=0)) == b"a" and zlib.crc32(b"a") == 3904355907,
+    "gzip": lambda: gzip.decompress(gzip.compress(b"a")) == _gzipped() and zlib.crc32(b"a") == 3904355907,
     "hashlib": lambda: all(hashlib.new(name).digest() for name in ("md5", "sha1", "sha3_256", "blake2b")),
     "hashlib.sha256": lambda: hashlib.sha256(b"abc").hexdigest().startswith("ba7816bf"),
     "hmac": lambda: len(hmac.digest(b"key", b"a", "sha256")) == 32,
@@ -98,10 +116,13 @@ _USES: dict[str, Callable[[], object]] = {
     "int": lambda: (10**20_000) // (10**9_000) == 10**11_000 and int("1" * 4000),
     "ipaddress": lambda: ipaddress.ip_address("192.0.2.1") in ipaddress.ip_network("192.0.2.0/24"),
     "json": lambda: json.loads(json.dumps({"a": [1.5]}, indent=1)) == {"a": [1.5]},
+    "logging": lambda: _logged() == "1970-01-01 00:00:00,000 a",
     "pathlib": lambda: pathlib.PurePosixPath("a/b.csv").suffix == ".csv",
     "pickle": lambda: pickle.loads(pickle.dumps(_Pair(1))) == _Pair(1),
     "pprint": lambda: pprint.pformat([_Pair(1)] * 20),
     "random": lambda: random.Random(1).random() == 0.13436424411240122 and random.Random("a").gauss(),
+    "random.copy": lambda: copy.deepcopy(random.Random(1)).random() == 0.13436424411240122,
+    "random.seed": lambda: _seeded() == 0.13436424411240122,
     "re": lambda: re.sub(r"(?i)\N{LATIN SMALL LETTER E WITH ACUTE}(\w)", r"\1", "Éa") == "a",
     "shlex": lambda: shlex.split("a 'b c'") == ["a", "b c"] and shlex.quote("a b") == "'a b'",
     "statistics": lambda: statistics.stdev([1, 3, 5]) == 2 and statistics.NormalDist().inv_cdf(0.5) == 0,
@@ -135,8 +156,10 @@ def surroundings() -> list[str]:
 
 
 def now() -> float:
+    """Refused: it does not declare the clock."""
     return time.time()
 
 
 def drawn() -> str:
+    """Refused: it does not declare entropy."""
     return f"{random.random()} {uuid.uuid4()}"

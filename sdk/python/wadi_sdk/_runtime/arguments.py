@@ -15,6 +15,7 @@ from .._values.errors import BadValue, inside
 from .._values.types import PLAIN, optional
 from ..column import Window, WindowWithGaps
 from ..deferred import Relation
+from ..rng import Rng
 from ..table import Batch, Table
 from .errors import Failure
 from .signature import Parameter
@@ -41,7 +42,8 @@ class Arguments:
 
     def columns(self) -> list[Iterable[Any]]:
         """For each parameter, its argument in each row that runs."""
-        return [self._column(*pair) if self.rows else [] for pair in self._pairs]
+        columns = [(each, self._column(each, slot) if self.rows else []) for each, slot in self._pairs]
+        return [map(Rng, column) if each.draws else column for each, column in columns]
 
     def _column(self, parameter: Parameter, slot: Slot) -> Iterable[Any]:
         if isinstance(slot, RecordBatch):

@@ -3,15 +3,17 @@
 import inspect
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from .._arrow.types import Type
-from .._values.types import Unsupported, type_of, unaliased
+from .._values.types import NAMED, Unsupported, type_of, unaliased
 from ..column import COLUMN, Window
 from ..deferred import Relation, Save, Scan, Sql
 from ..fold import FOLDED, Fold
+from ..http import Http
+from ..rng import Rng
 from ..table import Batch, Table
 
 View = Literal["value", "window", "folded", "column", "batch", "table", "relation"]
@@ -28,6 +30,7 @@ class Parameter:
     # One for a value, a window or a column; for a fold, one for each of its columns.
     types: tuple[Type, ...] = ()
     accumulator: type[Fold] = Fold
+    draws: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,15 @@ class Signature:
     result: Type | None
     # The function, with every argument by position.
     call: Callable[..., Any]
+
+    def attributes(self) -> dict[str, Any]:
+        """Those that need no decorator."""
+        draws = [each.name for each in self.parameters if each.draws]
+        if len(draws) > 1:
+            raise Unsupported("a node takes only one `Rng`")
+        sends = self.result is not None and self.result.python is Http
+        implied = {"default": self.defaults, "draws": draws and draws[0], "http": sends}
+        return {key: value for key, value in implied.items() if value}
 
 
 def signature_of(function: Callable[..., Any]) -> Signature:
@@ -98,6 +110,8 @@ def _parameter(annotation: Any, name: str) -> Parameter:
         return Parameter(name, "window", (_element(annotation, "Window"),))
     if isinstance(annotation, type) and annotation in _VIEWS:
         return Parameter(name, _VIEWS[annotation])
+    if annotation is Rng:
+        return Parameter(name, "value", (NAMED["u64"],), draws=True)
     return Parameter(name, "value", (type_of(annotation),))
 
 
@@ -127,4 +141,6 @@ def _result(annotation: Any) -> tuple[Form, Type | None]:
         return "column", _element(column, "Column")
     if isinstance(annotation, type) and annotation in _FORMS:
         return _FORMS[annotation], None
+    if annotation in (Http, Http | None):
+        return "value", replace(NAMED["string"], python=Http, optional=annotation is not Http)
     return "value", type_of(annotation)

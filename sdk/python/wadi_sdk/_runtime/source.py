@@ -69,8 +69,7 @@ class Source:
         attributes, columns = split_columns(getattr(function, ATTRIBUTES, {}))
         if columns and signature.form not in ("table", "deferred"):
             raise Unsupported("only a table's columns take types in `schema` and `extract`")
-        if signature.defaults:
-            attributes = merged(attributes, {"default": signature.defaults})
+        attributes = merged(attributes, signature.attributes())
         doc = inspect.cleandoc(function.__doc__ or "")
         return Function(name, doc, self.file, line, signature, columns, attributes)
 

@@ -54,6 +54,9 @@ def encode(values: Sequence[Any], type: Type, absent: bytes | None = None) -> Ar
             encoded.buffers = [_floats(filled(0.0), type, has_integers=bool(classes - {float, NoneType}))]
         case Kind.UTF8 | Kind.BINARY:
             parts = filled(b"" if type.kind is Kind.BINARY else "")
+            if type.python:
+                # A request travels as its JSON.
+                parts = [part and part.document() for part in parts]
             if type.kind is Kind.UTF8:
                 parts = convert(str.encode, parts, lambda text: f"{show(text)} is not valid Unicode")
             encoded.buffers = [offsets_of(map(len, parts)), b"".join(parts)]

@@ -155,4 +155,4 @@ def spell(type: Type) -> str:
             return f"list<{spell(type.element)}>"
         case Kind.STRUCT:
             return "{" + ", ".join(f"{field.name}: {spell(field.type)}" for field in type.fields) + "}"
-    return _NAMES.get(replace(type, optional=False), type.kind.name.lower())
+    return _NAMES.get(replace(type, optional=False, python=None), type.kind.name.lower())
