@@ -99,7 +99,14 @@ def fails() -> int:
         "run --to shown=-",
     ] {
         let mut in_terminal = Command::new("python3");
-        in_terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", env!("CARGO_BIN_EXE_wadi")]);
+        in_terminal.args([
+            "-c",
+            "import pty, sys; pty.spawn(sys.argv[1:])",
+            "sh",
+            "-c",
+            "stty cols 200 rows 50; exec \"$0\" \"$@\"",
+            env!("CARGO_BIN_EXE_wadi"),
+        ]);
         let shown =
             outcome(in_terminal.args(arguments.split(' ')).current_dir(&folder)).ok().replace("\r\n", "");
         assert!(

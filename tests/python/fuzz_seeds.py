@@ -23,7 +23,9 @@ COLUMNS = [
     pa.array([[1, 2], None, [3, 4]], pa.list_(pa.int8(), 2)),
     pa.array([b"ab", None, b"cd"], pa.binary(2)),
     pa.array([[("k", 1)], None, []], pa.map_(pa.string(), pa.int32())),
-    pa.UnionArray.from_sparse(pa.array([0, 1, 0], pa.int8()), [pa.array([1, 2, 3]), pa.array(["a", "b", "c"])]),
+    pa.UnionArray.from_sparse(
+        pa.array([0, 1, 0], pa.int8()), [pa.array([1, 2, 3]), pa.array(["a", "b", "c"])]
+    ),
     pa.array(["a", "b", "a"]).dictionary_encode(),
     pa.nulls(3),
 ]

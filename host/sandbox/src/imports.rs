@@ -1,6 +1,5 @@
 //! All that a module can call.
 
-use arrow_buffer::MutableBuffer;
 use wadi_engine::Level;
 use wadi_graph::{Error, ErrorKind, Limit, Result};
 use wasmtime::component::types::ComponentItem;
@@ -8,7 +7,7 @@ use wasmtime::component::{Component, InstancePre, Linker, WasmList, WasmStr};
 use wasmtime::{Engine, StoreContextMut};
 
 use crate::guest::{State, shortened};
-use crate::{Payload, wasi, wit};
+use crate::{Payload, spare, wasi, wit};
 
 pub(crate) type Context<'a> = StoreContextMut<'a, State>;
 
@@ -92,9 +91,8 @@ fn emit(mut store: Context<'_>, (stream,): (WasmList<WasmList<u8>>,)) -> wasmtim
             .refusal(if len > module.limits.memory { Limit::Memory } else { Limit::Output })
             .into());
     }
-    let mut buffer = MutableBuffer::with_capacity(len);
-    pieces.iter().for_each(|piece| buffer.extend_from_slice(piece.as_le_slice(&store)));
-    store.data_mut().emitted = Some(buffer.into());
+    let stream = spare::joined(len, pieces.iter().map(|piece| piece.as_le_slice(&store)));
+    store.data_mut().emitted = Some(stream);
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod imports;
 mod module;
 mod program;
 mod runtime;
+mod spare;
 mod wasi;
 
 pub use module::{Payload, WasmModule};

@@ -89,12 +89,20 @@ impl Drop for Permit {
     }
 }
 
+/// For work that the clock has to see to while no instance runs.
+pub(crate) fn wake_clock() {
+    if std::mem::take(&mut usage().clock_is_idle) {
+        CHANGED.notify_all();
+    }
+}
+
 fn tick(engine: &Engine) {
     loop {
         std::thread::sleep(TICK);
         engine.increment_epoch();
+        crate::spare::free_old();
         let mut usage = usage();
-        usage.clock_is_idle = usage.instances == 0;
+        usage.clock_is_idle = usage.instances == 0 && crate::spare::is_empty();
         drop(CHANGED.wait_while(usage, |usage| usage.clock_is_idle));
     }
 }

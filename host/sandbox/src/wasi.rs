@@ -59,7 +59,13 @@ pub(crate) fn define(
 
 fn function(linker: &mut LinkerInstance<'_, State>, interface: &str, name: &str) -> Result<()> {
     let mut answer = |answer: fn(Context<'_>, &[Val]) -> Result<Val>| {
-        linker.func_new(name, move |store, _, arguments, results| {
+        linker.func_new(name, move |mut store, _, arguments, results| {
+            // Each is a borrow, which must end with the call.
+            for argument in arguments {
+                if let Val::Resource(borrowed) = argument {
+                    borrowed.resource_drop(&mut store)?;
+                }
+            }
             let value = answer(store, arguments)?;
             results.first_mut().into_iter().for_each(|result| *result = value.clone());
             Ok(())

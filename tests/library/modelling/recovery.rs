@@ -48,7 +48,7 @@ fn what_would_fail_the_same_way_is_not_retried() {
 
 #[test]
 fn cancelling_ends_the_wait() {
-    let builder = wired(&["tables"], "nodes.scan.retry = { attempts = 2, delay = '1h' }");
+    let builder = wired(&["tables"], "nodes.scan.retry = { attempts = 2, delay = '55s' }");
     let (folder, monitor) = (Folder::new(), Arc::new(Mutex::new(Monitor::default())));
     let own = monitor.clone();
     *monitor.lock().unwrap() = Monitor::new(move |_| own.lock().unwrap().cancel());

@@ -150,12 +150,12 @@ fn of_loaders_and_savers() {
     });
 }
 
-/// A component that gets as far as starting this core module.
+/// A component that gets as far as starting this core module, twice.
 fn starting(core: &str) -> Vec<u8> {
     let exports =
         ["describe", "open", "push", "finish"].map(|name| format!("(export \"{name}\" (func $f))")).concat();
     let text = format!(
-        r#"(component (core module $m {core} (func (export "f"))) (core instance $i (instantiate $m))
+        r#"(component (core module $m {core} (func (export "f"))) (core instance (instantiate $m)) (core instance $i (instantiate $m))
            (func $f (canon lift (core func $i "f"))) (instance $n {exports}) (export "wadi:module/nodes@1.0.0" (instance $n)))"#
     );
     wat::parse_str(text).unwrap()
@@ -181,13 +181,8 @@ fn of_components() {
             .min_by_key(|path| path.metadata().unwrap().len());
         for (case, bytes, kind, expected) in [
             ("spins as it starts", starting("(func $s (loop br 0)) (start $s)"), Limit, "timeout of 2s"),
-            ("two memories", starting("(memory 600) (memory 600)"), Limit, "memory limit"),
-            (
-                "a memory and a table",
-                starting("(memory 1000) (table 1000000 funcref)"),
-                Limit,
-                "memory limit",
-            ),
+            ("two memories", starting("(memory 600)"), Limit, "memory limit"),
+            ("a memory and a table", starting("(memory 480) (table 1000000 funcref)"), Limit, "memory limit"),
             ("the wrong types", starting(""), Module, "broke the contract"),
             (
                 "own handles",

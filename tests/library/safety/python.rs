@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use wadi::{Builder, Driver, Limits, Request};
+use wadi::{Builder, Driver, Grant, Limits, Request};
 use wadi_tests::{assert_has, json_of, json_with, logged, repository};
 
 use crate::files::Folder;
@@ -115,8 +115,27 @@ fn a_broken_file_is_refused_as_it_loads() {
 #[test]
 fn the_standard_library_works_and_sees_nothing_of_the_machine() {
     let driver = builder("library").build().unwrap();
-    gives(&driver, json!({}), json!({ "faults": [], "surroundings": [], "now": 0.0 }));
-    assert_eq!(json_of(&driver, "drawn", json!({})).unwrap(), json_of(&driver, "drawn", json!({})).unwrap());
+    gives(&driver, json!({}), json!({ "faults": [], "surroundings": [] }));
+    for (node, need) in [("now", "needs(clock)"), ("drawn", "needs(entropy)")] {
+        assert_has(json_of(&driver, node, json!({})).unwrap_err(), &[need]);
+    }
+}
+
+#[test]
+fn requests_draws_and_grants_work_as_in_rust() {
+    let web = wadi_tests::web::Web::start(|path, _| wadi_tests::web::text(200, path));
+    let grants =
+        [Grant::Clock, Grant::Entropy, Grant::Http { allow: web.url.clone(), headers: Default::default() }];
+    let driver = grants
+        .into_iter()
+        .fold(builder("reach"), |builder, grant| builder.grant("py", grant))
+        .build()
+        .unwrap();
+    gives(&driver, json!({ "url": [format!("{}/a", web.url), null] }), json!({ "body": ["/a", null] }));
+    let (rust, x) = (super::stranger(Limits::default()).build().unwrap(), json!({ "x": [0, 0, 0] }));
+    gives(&driver, x.clone(), json!({ "draw": json_of(&rust, "draw", x).unwrap() }));
+    let scalar = |node| json_of(&driver, node, json!({})).unwrap();
+    assert!(scalar("year").as_i64().unwrap() > 2024 && scalar("token") != scalar("token"));
 }
 
 #[test]
