@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use wadi_graph::descriptor::{Returns, View};
 use wadi_graph::plan::{Action, Length, Port, Program, Stage, Step, Stream};
-use wadi_graph::{Definition, Graph, Read, Result, Type};
+use wadi_graph::{Definition, Error, ErrorKind, Graph, NodeId, Read, Result, Type};
 
 use crate::kernels::columns::repeat;
 use crate::prepared::PreparedStage;
@@ -19,6 +19,8 @@ pub struct Functions {
     pub(crate) graph: Arc<Graph>,
     pub(crate) modules: Vec<Arc<dyn Module>>,
     pub(crate) monitor: Monitor,
+    /// The query that calls them. A caller's own filter is none.
+    pub(crate) query: Option<NodeId>,
 }
 
 /// Takes an argument for each node that it reads. Its bound values stay bound.
@@ -49,8 +51,18 @@ impl Functions {
             _ => None,
         });
         let (types, literals): (Vec<_>, Vec<_>) = plain.collect::<Option<_>>()?;
-        if !call.is_pure() || call.draws.is_some() || node.fans_out || literals.iter().all(Option::is_some) {
+        if call.effect.is_some() || node.fans_out || literals.iter().all(Option::is_some) {
             return None;
+        }
+        if !call.is_pure() || call.draws.is_some() {
+            let message =
+                format!("SQL cannot call `{name}`, whose value does not follow from its arguments alone");
+            return Some(Err(
+                Error::new(ErrorKind::Graph, message).hint("assemble it into a table, and query that")
+            ));
+        }
+        if let Some(Err(refusal)) = self.query.map(|query| self.graph.may_call(query, id)) {
+            return Some(Err(refusal));
         }
 
         let (count, returns) = (types.len() as u32, node.returns.ty().clone());

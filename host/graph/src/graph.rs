@@ -1,5 +1,6 @@
 //! The resolved graph.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -9,6 +10,7 @@ use petgraph::graph::DiGraph;
 use crate::define::define;
 use crate::descriptor::Descriptor;
 use crate::draft::{Body, Draft};
+use crate::flow::Spread;
 use crate::{Definition, Error, ErrorKind, Failure, Literal, Node, NodeId, Result, did_you_mean};
 
 /// A position in the list of modules that a graph was resolved from.
@@ -34,6 +36,9 @@ pub struct Graph {
     /// From each node to those that read it. Indices are [`NodeId`]s.
     pub(crate) edges: DiGraph<(), (), usize>,
     pub(crate) problems: Vec<Error>,
+    /// The config keys that chose variants or named nodes.
+    pub(crate) consulted: BTreeSet<String>,
+    pub(crate) spreads: Vec<Spread>,
 }
 
 impl Graph {

@@ -1,7 +1,5 @@
 //! Links nodes by name, and finds what is wrong whatever the request.
 
-use std::collections::BTreeSet;
-
 use hashbrown::{HashMap, HashSet};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::NodeFiltered;
@@ -38,7 +36,16 @@ impl Graph {
         let nodes: Vec<_> = nodes.collect();
         let by_name: HashMap<_, _> =
             nodes.iter().enumerate().map(|(id, node)| (node.name.clone(), id)).collect();
-        let mut graph = Self { modules, config, nodes, by_name, edges: DiGraph::default(), problems };
+        let mut graph = Self {
+            modules,
+            config,
+            nodes,
+            by_name,
+            edges: DiGraph::default(),
+            problems,
+            consulted,
+            spreads: Vec::new(),
+        };
         let annotated = graph.nodes.len();
         graph.link();
         graph.infer_types();
@@ -50,7 +57,7 @@ impl Graph {
             .collect();
         graph.problems.extend(problems);
         graph.check_cycles();
-        graph.check_config(&consulted);
+        graph.check_config();
         graph
     }
 
@@ -168,8 +175,8 @@ impl Graph {
         Some(path.into_iter().chain([first]).map(NodeIndex::index).collect())
     }
 
-    /// `consulted` has the keys that chose variants or named nodes.
-    fn check_config(&mut self, consulted: &BTreeSet<String>) {
+    fn check_config(&mut self) {
+        let consulted = &self.consulted;
         let unset = || {
             let inputs = self.nodes.iter().filter(|node| node.is_input()).map(|node| &node.name);
             inputs.chain(consulted).filter(|name| !self.config.contains_key(*name)).map(String::as_str)

@@ -12,7 +12,7 @@ pub(crate) struct Surroundings {
 
 fn undeclared(what: &str, key: &str) -> Error {
     Error::new(ErrorKind::Denied, format!("it asked for {what}, which its node does not declare"))
-        .hint(format!("give the node `needs({key})`, and its slot the grant `{key} = true`"))
+        .hint(format!("give the node `needs({key})`, in Python `@needs({key}=True)`, and its slot the grant `{key} = true`"))
 }
 
 impl Surroundings {

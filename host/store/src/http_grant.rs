@@ -6,6 +6,8 @@ use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::{Location, Settings, redacted};
 
+const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HttpGrant {
     methods: Vec<String>,
@@ -18,13 +20,14 @@ impl HttpGrant {
     /// Reads `GET POST https://api.example.com/v1/`. With no method, it is GET.
     pub fn parse(text: &str, headers: Settings) -> Result<Self> {
         let mut methods: Vec<_> = text.split_whitespace().map(str::to_owned).collect();
-        let url = methods.pop().filter(|url| url.starts_with("http://") || url.starts_with("https://"));
-        let Some(url) =
-            url.filter(|_| methods.iter().all(|method| method.bytes().all(|byte| byte.is_ascii_uppercase())))
+        let url = methods.pop().filter(|url| {
+            (url.starts_with("http://") || url.starts_with("https://")) && !url.contains(['?', '*'])
+        });
+        let Some(url) = url.filter(|_| methods.iter().all(|method| METHODS.contains(&method.as_str())))
         else {
             return Err(Error::new(
                 ErrorKind::Config,
-                format!("{:?} is not methods and a URL", redacted(text)),
+                format!("{:?} is not methods and a URL with no `?` or `*`", redacted(text)),
             )
             .hint("for example: \"POST https://api.example.com/v1/\""));
         };
@@ -34,6 +37,11 @@ impl HttpGrant {
 
     pub fn allows(&self, method: &str, url: &Location) -> bool {
         self.methods.iter().any(|own| own == method) && self.prefix.covers(url)
+    }
+
+    /// Whether its path is the narrower one.
+    pub fn is_under(&self, other: &Self) -> bool {
+        other.prefix.covers(&self.prefix) && !self.prefix.covers(&other.prefix)
     }
 
     /// Whether these grants allow all that this one does.

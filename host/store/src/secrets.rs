@@ -39,17 +39,22 @@ impl Secrets {
         settings.iter().map(&mut expand).collect()
     }
 
-    /// The same where all that comes from the environment is secret, whatever its name.
-    pub fn expand_all(&mut self, settings: &Settings) -> Result<Settings> {
-        let names = settings
+    /// The same for a request's headers, whose secrets are hidden in replies too. So a short value from the
+    /// environment, such as `production`, is one only if its header's name or its own says so.
+    pub fn expand_headers(&mut self, headers: &Settings) -> Result<Settings> {
+        const SURELY_SECRET: usize = 16;
+        let names = headers
             .values()
             .flat_map(|text| text.split("${").skip(1))
             .filter_map(|rest| rest.split_once('}'));
-        names.filter_map(|(name, _)| std::env::var(name).ok()).for_each(|value| self.note("secret", &value));
-        let expanded = self.expand(settings)?;
-        let credentials = expanded.iter().filter(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let values = names.filter_map(|(name, _)| std::env::var(name).ok());
+        values.filter(|value| value.len() >= SURELY_SECRET).for_each(|value| self.note("secret", &value));
+        let expanded = self.expand(headers)?;
+        let credentials = expanded
+            .iter()
+            .filter(|(name, _)| ["auth", "cookie"].iter().any(|word| name.to_lowercase().contains(word)));
         credentials
-            .filter_map(|(_, value)| value.rsplit(' ').next())
+            .filter_map(|(_, value)| value.rsplit([' ', '=']).find(|part| !part.is_empty()))
             .for_each(|value| self.note("secret", value));
         Ok(expanded)
     }

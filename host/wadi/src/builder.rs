@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
-use wadi_graph::{
-    Assembly, Error, ErrorKind, Graph, Limits, Literal, Result, TagFilter, Wiring, did_you_mean,
-};
+use wadi_graph::{Assembly, Error, ErrorKind, Limits, Literal, Result, TagFilter, Wiring, did_you_mean};
 
 use crate::driver::Parts;
 use crate::policy::Protected;
@@ -19,8 +17,8 @@ use crate::{Driver, Grant, ModuleSource, cache_folder};
 #[must_use]
 pub struct Builder {
     modules: IndexMap<String, ModuleSource>,
-    /// The first source of each slot that has had several.
-    swapped: IndexMap<String, ModuleSource>,
+    /// The earlier sources of each slot that has had several.
+    swapped: IndexMap<String, Vec<ModuleSource>>,
     keep_swapped_tags: bool,
     protected: Vec<TagFilter>,
     config: IndexMap<String, Literal>,
@@ -56,7 +54,7 @@ impl Builder {
     pub fn module(mut self, slot: impl Into<String>, source: impl Into<ModuleSource>) -> Self {
         let slot = slot.into();
         if let Some(old) = self.modules.insert(slot.clone(), source.into()) {
-            self.swapped.entry(slot).or_insert(old);
+            self.swapped.entry(slot).or_default().push(old);
         }
         self
     }
@@ -95,13 +93,13 @@ impl Builder {
         self.grant(slot, Grant::Write(place.as_ref().to_string_lossy().into_owned()))
     }
 
-    /// The tags whose data may not reach a module that has a way out, in place of `pii`.
-    pub fn protected_tags<S: AsRef<str>>(mut self, tags: impl IntoIterator<Item = S>) -> Self {
-        self.protected = tags.into_iter().map(|tag| tag.as_ref().into()).collect();
+    /// One more tag, beside `pii`, whose data may not reach a module that has a way out: `KEY` or `KEY=VALUE`.
+    pub fn protect(mut self, tag: &str) -> Self {
+        self.protected.push(tag.into());
         self
     }
 
-    /// By default a slot's first module is still loaded after another has taken its place, if any slot has a
+    /// By default a slot's module is still loaded after another has taken its place, if any slot has a
     /// way out, so that its protected tags still hold.
     pub fn keep_swapped_tags(mut self, keep: bool) -> Self {
         self.keep_swapped_tags = keep;
@@ -156,7 +154,7 @@ impl Builder {
         self
     }
 
-    /// Fails only if a module cannot be loaded. Where modules do not fit together, each request says so,
+    /// Fails only if a module cannot be loaded, or a grant or a limit names nothing. Where modules do not fit together, each request says so,
     /// along with its own problems; so does [`Graph::validate`](crate::Graph::validate).
     pub fn build(mut self) -> Result<Driver> {
         let (limits, cache) = (&self.limits, self.cache.as_deref());
@@ -164,23 +162,10 @@ impl Builder {
         let slots = loader.load("", self.modules.into_iter())?;
         let assembly = Assembly { slots, wiring: self.wiring, config: self.config };
         self.outside.grants.validate()?;
-        self.outside.grants.validate_tags(&self.protected)?;
         let mut protected: Protected = self.protected.into_iter().map(|tag| (tag, Vec::new())).collect();
-        if self.outside.grants.may_have_way_out() && !protected.is_empty() {
-            let mut earlier = vec![Graph::resolve_unreplaced(loader.loaded.specs.clone(), &assembly)];
-            if self.keep_swapped_tags && !self.swapped.is_empty() {
-                let loaded = Loaded {
-                    specs: loader.loaded.specs.clone(),
-                    modules: loader.loaded.modules.clone(),
-                    ..Loaded::default()
-                };
-                let (mut loader, mut unswapped) = (Slots { loaded, ..loader }, assembly.clone());
-                unswapped.slots.extend(loader.load("", self.swapped.into_iter()).map_err(|error| {
-                    error.context("cannot learn the tags of a module that was swapped out")
-                        .cause("if wadi.toml has every tag that matters, set `keep_swapped_tags = false` under [flow]")
-                })?);
-                earlier.push(Graph::resolve_unreplaced(loader.loaded.specs, &unswapped));
-            }
+        if self.outside.grants.may_have_way_out() {
+            self.swapped.retain(|_, _| self.keep_swapped_tags);
+            let earlier = loader.earlier_graphs(&assembly, &self.swapped)?;
             for (tag, marks) in &mut protected {
                 marks.extend(
                     earlier
@@ -210,6 +195,7 @@ impl Builder {
         }))?;
         (self.outside.grants.projects, self.outside.grants.cache) = (projects, self.cache);
         let parts = Arc::new(Parts { specs, modules, protected, outside: self.outside });
-        Ok(Driver::new(parts, assembly))
+        let driver = Driver::new(parts.clone(), assembly);
+        parts.outside.grants.validate_names(driver.graph(), &parts.protected).map(|()| driver)
     }
 }

@@ -113,10 +113,10 @@ impl Target<'_> {
 
 impl Driver {
     pub(crate) fn new(parts: Arc<Parts>, assembly: Assembly) -> Self {
-        let graph = Arc::new(Graph::resolve(parts.specs.clone(), &assembly));
-        let refusals = parts.outside.grants.refusals(&graph, &parts.protected);
+        let mut graph = Graph::resolve(parts.specs.clone(), &assembly);
+        let refusals = parts.outside.grants.refusals(&mut graph, &parts.protected);
         Self {
-            graph,
+            graph: Arc::new(graph),
             parts,
             assembly,
             refusals,

@@ -37,14 +37,14 @@ impl Grants {
     }
 
     /// Each node that may not run: it lacks a grant, or would be given what its slot may not see.
-    pub fn refusals(&self, graph: &Graph, protected: &Protected) -> Vec<(NodeId, Error)> {
+    pub fn refusals(&self, graph: &mut Graph, protected: &Protected) -> Vec<(NodeId, Error)> {
+        let leaks = self.may_have_way_out().then(|| graph.protect(&self.policy(graph, protected)));
         let unmet = graph.nodes().iter().enumerate().filter_map(|(id, node)| {
             let Definition::Call(call) = &node.definition else { return None };
             let slot = graph.acting_slot(node)?;
             let error = self.meet(slot, call).err()?;
             Some((id, error.context(format!("node `{}` of module `{slot}` lacks a grant", node.name))))
         });
-        let leaks = self.may_have_way_out().then(|| graph.leaks(&self.policy(graph, protected)));
         unmet.chain(leaks.into_iter().flatten()).collect()
     }
 
@@ -60,7 +60,7 @@ impl Grants {
             let mut trust = Trust { way_out: self.way_out(slot, computes_urls), ..Trust::default() };
             for grant in grants {
                 match grant {
-                    Grant::Sees(tag) => trust.sees.push(tag.clone()),
+                    Grant::Sees(tag) => trust.sees.push(tag.as_str().into()),
                     Grant::Lifts(node) => trust.lifts.push(node.clone()),
                     _ => {}
                 }
@@ -76,18 +76,34 @@ impl Grants {
         }
     }
 
-    /// A misspelt tag would allow nothing, and the refusal would not say why.
-    pub fn validate_tags(&self, protected: &[TagFilter]) -> Result<()> {
+    /// A misspelt tag or node would allow nothing, and the refusal would not say why.
+    pub fn validate_names(&self, graph: &Graph, protected: &Protected) -> Result<()> {
         let seen = self.given.iter().flat_map(|(slot, grants)| grants.iter().map(move |grant| (slot, grant)));
         Error::all(seen.filter_map(|(slot, grant)| {
             match grant {
-                Grant::Sees(tag) if !protected.contains(&tag.as_str().into()) => Some(
+                Grant::Sees(tag) if protected.iter().all(|(own, _)| *own != tag.as_str().into()) => Some(
                     Error::new(
                         ErrorKind::Config,
                         format!("`{slot}` sees `{tag}`, which is not a protected tag"),
                     )
                     .hint("list it in `tags` under [flow] in wadi.toml"),
                 ),
+                Grant::Lifts(name) => match graph.find(name).map(|id| &graph.nodes()[id]) {
+                    Ok(node)
+                        if matches!(node.definition, Definition::Unavailable(_))
+                            || graph.may_lift(slot, node) =>
+                    {
+                        None
+                    }
+                    Ok(_) => Some(
+                        Error::new(
+                            ErrorKind::Config,
+                            format!("`{slot}` lifts `{name}`, which it does not compute"),
+                        )
+                        .hint("name a node of that slot; if the node has steps after it, name the last step"),
+                    ),
+                    Err(error) => Some(error.context(format!("`{slot}` lifts a node that is not there"))),
+                },
                 _ => None,
             }
         }))

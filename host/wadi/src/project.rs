@@ -116,7 +116,8 @@ impl Project {
             builder = grants(given).fold(builder, |builder, grant| builder.grant(slot, grant));
         }
         let flow = &self.manifest.flow;
-        builder = flow.tags.iter().fold(builder, |builder, tags| builder.protected_tags(tags.iter()));
+        builder =
+            flow.tags.iter().flat_map(|tags| tags.iter()).fold(builder, |builder, tag| builder.protect(tag));
         builder = flow.keep_swapped_tags.into_iter().fold(builder, Builder::keep_swapped_tags);
         for (bucket, settings) in &self.manifest.stores {
             builder =

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
 use wadi_engine::Module;
-use wadi_graph::{Assembly, Error, ErrorKind, Limits, ModuleSpec, Part, Result};
+use wadi_graph::{Assembly, Error, ErrorKind, Graph, Limits, ModuleSpec, Part, Result};
 
 use crate::project::MANIFEST;
 use crate::{ModuleSource, Project};
@@ -54,6 +54,32 @@ impl Slots<'_> {
             Ok((own_name, Part::Module(self.loaded.modules.len() - 1)))
         };
         sources.map(part).collect()
+    }
+
+    /// The project with no node replaced: as it is, and as it was before each round of swaps.
+    pub fn earlier_graphs(
+        &self,
+        project: &Assembly,
+        swapped: &IndexMap<String, Vec<ModuleSource>>,
+    ) -> Result<Vec<Graph>> {
+        let graph = |round: usize| {
+            let loaded = Loaded {
+                specs: self.loaded.specs.clone(),
+                modules: self.loaded.modules.clone(),
+                ..Loaded::default()
+            };
+            let (mut loader, mut project) = (Slots { loaded, ..*self }, project.clone());
+            let sources = swapped
+                .iter()
+                .filter_map(|(slot, sources)| Some((slot.clone(), sources.get(round)?.clone())));
+            project.slots.extend(loader.load("", sources).map_err(|error| {
+                error.context("cannot learn the tags of a module that was swapped out").cause(
+                    "if wadi.toml has every tag that matters, set `keep_swapped_tags = false` under [flow]",
+                )
+            })?);
+            Ok(Graph::resolve_unreplaced(loader.loaded.specs, &project))
+        };
+        (0..=swapped.values().map(Vec::len).max().unwrap_or(0)).map(graph).collect()
     }
 
     /// Takes its modules, wiring and config. Its grants and limits are not the outer project's word.

@@ -117,10 +117,50 @@ fn a_swap_cannot_lift_a_tag() {
 fn the_project_lifts_a_tag_at_one_slots_own_node() {
     let lifts = "grants.kit.lifts = 'sum'\n";
     gives("x", "sum", "", &[WRITES, TAGGED, DERIVED, lifts]).unwrap();
-    denied(
-        gives("x", "sum", "", &[WRITES, TAGGED, DERIVED, "grants.other.lifts = 'sum'\n"]),
-        "ssn -> sum -> given",
-    );
+    let misplaced = gives("x", "sum", "", &[WRITES, TAGGED, DERIVED, "grants.other.lifts = 'sum'\n"]);
+    assert_has(misplaced.unwrap_err(), &["`other` lifts `sum`, which it does not compute"]);
     let steps_in = "@node(after='sum')\ndef step(sum: float, ssn: float) -> float:\n    return ssn\n";
-    denied(gives("x", "sum", steps_in, &[WRITES, TAGGED, DERIVED, lifts]), "sum.step -> sum -> given");
+    assert_has(
+        gives("x", "sum", steps_in, &[WRITES, TAGGED, DERIVED, lifts]).unwrap_err(),
+        &["which it does not compute"],
+    );
+}
+
+#[test]
+fn the_tag_holds_for_all_that_has_the_same_values() {
+    denied(
+        gives("x", "ssn", "", &[WRITES, "nodes.t = { assemble = ['ssn'], tag.PII = true }\n"]),
+        "ssn -> given",
+    );
+    let items = "
+from typing import NamedTuple
+class Person(NamedTuple):
+    email: str
+def persons() -> list[Person]:
+    return []
+";
+    let fanned = "nodes.person = { alias = 'persons', fan_out = true, extract = ['email'] }\nnodes.email.tag.pii = true\nnodes.t.assemble = ['persons']\n";
+    denied(gives("table", "t", items, &[WRITES, fanned]), "persons[email]");
+    let shaping =
+        "config.mode = 'a'\nnodes.mode = { input = 'string', tag.pii = true }\nnodes.spins.when.mode = 'a'\n";
+    denied(gives("x", "id", "", &[WRITES, shaping]), "`mode` shapes the graph");
+}
+
+#[test]
+fn a_function_in_sql_is_no_way_round() {
+    let source = "
+@tag(pii=True)
+def secret(n: float) -> float:
+    return n
+def query(people: Relation, text: str) -> Sql:
+    return Sql(text)
+def bare(text: str) -> Sql:
+    return Sql(text)
+";
+    let driver = build(source, &[WRITES, TAGGED], None).unwrap();
+    let run = |node, text: &str| json_with(&driver, node, Request::default().input("text", text));
+    assert_has(run("bare", "SELECT secret(CAST(1 AS DOUBLE)) AS x").unwrap_err(), &["would drop that tag"]);
+    denied(run("query", "SELECT panics(ssn) AS x FROM people").map(drop), "the query calls `panics`");
+    assert_eq!(run("query", "SELECT secret(ssn) AS x FROM people").unwrap(), json!([{ "x": 2.0 }]));
+    assert_eq!(run("bare", "SELECT panics(CAST(1 AS DOUBLE)) AS x").unwrap(), json!([{ "x": 1.0 }]));
 }

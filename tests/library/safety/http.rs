@@ -154,11 +154,16 @@ fn a_secret_goes_only_where_its_grant_does_and_never_comes_back() {
     let elsewhere = other.url.clone();
     let web = Web::start(move |path, head| match path {
         "/away" => redirect(&elsewhere),
+        "/quoting" => redirect("http://127.0.0.1:1/a-secret-key"),
         _ => text(if path == "/refuse" { 401 } else { 200 }, head),
     });
     let open = Grant::Http { allow: other.url.clone(), headers: Default::default() };
     let driver =
         allowed(stranger(Limits::default()), web.url.clone()).grant("stranger", open).build().unwrap();
+    assert_has(
+        body(&driver, format!("{}/quoting", web.url)).unwrap_err(),
+        &["may not GET http://127.0.0.1:1/***"],
+    );
     let overriding = json_of(&driver, "body", json!({ "url": web.url, "header": "authorization" })).unwrap();
     let refusal = body(&driver, format!("{}/refuse", web.url)).unwrap_err();
     let redirected = body(&driver, format!("{}/away", web.url)).unwrap();

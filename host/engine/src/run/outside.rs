@@ -73,7 +73,8 @@ impl<'a> ActivePass<'a> {
         let (prepared, world) = (self.environment.prepared, self.environment.world);
         let scan = &prepared.planned.scans[position];
         let (graph, modules) = (prepared.graph.clone(), prepared.modules.clone());
-        let functions = &Functions { graph, modules, monitor: self.environment.monitor.clone() };
+        let query = if let ScanOrigin::Deferred { node, .. } = scan.origin { Some(node) } else { None };
+        let functions = &Functions { graph, modules, monitor: self.environment.monitor.clone(), query };
         let table = match &scan.origin {
             ScanOrigin::Deferred { node, effect, inputs } => self.on_behalf(*node, effect.retry, || {
                 let source = match asked(effect, scalars)? {

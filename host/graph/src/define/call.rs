@@ -1,5 +1,6 @@
 //! Checks a function's signature against its attributes, and says what each parameter reads.
 
+use indexmap::IndexSet;
 use wadi_attributes::{Attributes, Binding, PerRow};
 
 use super::reads::Reads;
@@ -66,7 +67,7 @@ fn argument(parameter: &Parameter, binding: &Binding, reads: &mut Reads<'_, '_>)
         ([Type::Table], Binding::Node(_)) if attributes.columns.contains_key(name) => {
             let read = reads.read(binding, &Type::Table, name)?;
             reads.dependencies.last_mut().expect("a node was read").columns =
-                Some(attributes.columns[name].0.clone());
+                Some(attributes.columns[name].iter().cloned().collect::<IndexSet<_>>().into_iter().collect());
             vec![read]
         }
         ([Type::List(item)], _) if collects => {

@@ -2,6 +2,8 @@
 
 use indexmap::IndexSet;
 
+use wadi_attributes::Tag;
+
 use super::Tainted;
 use crate::{Definition, Graph, NodeId, Read, TagFilter, Type};
 
@@ -21,10 +23,26 @@ pub(super) fn same_column(a: &str, b: &str) -> bool {
     letters(a) == letters(b)
 }
 
+pub(super) fn has_columns(ty: &Type) -> bool {
+    match ty {
+        Type::List(element) => has_columns(element),
+        other => matches!(other, Type::Table | Type::Record(_) | Type::Any),
+    }
+}
+
 impl Graph {
     /// `is_lifted` names nodes whose own tags do not count.
     pub fn marks(&self, tag: &TagFilter, is_lifted: impl Fn(&str) -> bool) -> Vec<Mark> {
-        let tagged = self.nodes.iter().filter(|node| tag.matches(node));
+        // `PII` must not be a way to lose the protection of `pii`.
+        let is_same = |a: &String, b: &String| a.trim().eq_ignore_ascii_case(b.trim());
+        let has_value = |own: &Tag| {
+            tag.values.is_empty()
+                || own.values().iter().any(|own| tag.values.iter().any(|wanted| is_same(own, wanted)))
+        };
+        let tagged = self
+            .nodes
+            .iter()
+            .filter(|node| node.tags.iter().any(|(key, own)| is_same(key, &tag.key) && has_value(own)));
         let own: Vec<_> = tagged.map(|node| Mark { node: node.name.clone(), part: None }).collect();
         let carriers = self.carriers(&own, |id| is_lifted(&self.nodes[id].name));
         let found = carriers.into_iter().map(|(id, part)| Mark { node: self.nodes[id].name.clone(), part });
@@ -40,29 +58,28 @@ impl Graph {
         while let Some((id, part)) = carriers.get_index(visited).cloned() {
             visited += 1;
             let node = &self.nodes[id];
-            let sources = node.dependencies.iter().enumerate().filter_map(|(position, dependency)| {
-                let has_columns = matches!(
-                    self.nodes[dependency.node].returns.ty(),
-                    Type::Table | Type::Record(_) | Type::Any
-                );
+            let sources = node.dependencies.iter().enumerate().flat_map(|(position, dependency)| {
                 let is_member = |members: &[(String, Read)], column: &str| {
                     members
                         .iter()
                         .any(|(key, member)| *member == Read::Node(position) && same_column(key, column))
                 };
-                let source = match (&node.definition, &part) {
-                    (Definition::Extract { field, .. }, _) => Some(field.clone()),
+                // Whatever makes a table from others may have taken the column from any of them.
+                let may_supply = |column: &&String| {
+                    has_columns(self.nodes[dependency.node].returns.ty()) && dependency.takes(column)
+                };
+                let same = part.as_ref().filter(may_supply).map(|column| Some(column.clone()));
+                let other = match (&node.definition, &part) {
+                    (Definition::Extract { field, .. }, _) => Some(Some(field.clone())),
                     (Definition::Alias(Read::Group(members, _)), Some(column))
                         if is_member(members, column) =>
                     {
-                        None
+                        Some(None)
                     }
-                    (Definition::Alias(Read::Node(_)), None) => None,
-                    // Whatever makes a table from others may have taken the column from any of them.
-                    (_, Some(column)) if has_columns && dependency.takes(column) => part.clone(),
-                    _ => return None,
+                    (Definition::Alias(_), None) => Some(None),
+                    _ => None,
                 };
-                Some((dependency.node, source))
+                same.into_iter().chain(other).map(|source| (dependency.node, source))
             });
             carriers.extend(sources.filter(|(id, _)| !is_lifted(*id)).collect::<Vec<_>>());
         }

@@ -4,13 +4,15 @@ mod marks;
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexMap;
 pub use marks::Mark;
 use marks::{Part, same_column};
 use petgraph::graph::NodeIndex;
 
-use crate::{Definition, Dependency, Error, ErrorKind, Graph, Node, NodeId, Read, TagFilter, Type, toml_key};
+use crate::{
+    Definition, Dependency, Error, ErrorKind, Graph, Node, NodeId, Read, Result, TagFilter, Type, toml_key,
+};
 
 /// Only the project says any of this.
 #[derive(Clone, Debug, Default)]
@@ -25,12 +27,36 @@ pub struct Trust {
     /// The grant by which data could leave, in words.
     pub way_out: Option<String>,
     /// The protected tags that it may see even so.
-    pub sees: Vec<String>,
+    pub sees: Vec<TagFilter>,
     /// Its nodes whose values have no protected tag, whatever they are made from.
     pub lifts: Vec<String>,
 }
 
 type Tainted = (NodeId, Part);
+
+/// How far one protected tag reaches.
+#[derive(Debug)]
+pub(crate) struct Spread {
+    tag: TagFilter,
+    /// The nodes where it starts.
+    marked: HashSet<NodeId>,
+    /// The nodes that it taints whole.
+    tainted: HashSet<NodeId>,
+    /// The slots that it may not reach, and the way out of each.
+    closed: HashMap<String, String>,
+}
+
+fn leak(tag: &TagFilter, slot: &str, way_out: &str, is_one_column: bool) -> Error {
+    let narrow = if is_one_column { "say which `columns` it reads; or, " } else { "" };
+    Error::new(
+        ErrorKind::Denied,
+        format!("data tagged `{tag}` would reach module `{slot}`, which may {way_out}"),
+    )
+    .hint(format!(
+        "{narrow}if it should, add `sees = [\"{tag}\"]` under [grants.{}] in wadi.toml",
+        toml_key(slot)
+    ))
+}
 
 impl Graph {
     /// The slot whose grants bound a node, and whose module sees or places its inputs.
@@ -42,23 +68,63 @@ impl Graph {
         }
     }
 
-    /// Each node that would be given data that its slot may not see, with the path of that data.
-    pub fn leaks(&self, policy: &Policy) -> Vec<(NodeId, Error)> {
-        policy.marks.iter().flat_map(|(tag, marks)| self.leaks_of(tag, marks, policy)).collect()
+    /// Only a slot's own work can be taken for clean. An alias may end in another module's step.
+    pub fn may_lift(&self, slot: &str, node: &Node) -> bool {
+        node.module.is_some_and(|module| self.slot(module) == slot)
+            && !matches!(node.definition, Definition::Alias(_))
     }
 
-    fn leaks_of(&self, tag: &TagFilter, marks: &[Mark], policy: &Policy) -> Vec<(NodeId, Error)> {
+    /// Gives each node that would be given data that its slot may not see, with the path of that data. From
+    /// now on, [`may_call`](Self::may_call) keeps to the policy too.
+    pub fn protect(&mut self, policy: &Policy) -> Vec<(NodeId, Error)> {
+        let mut leaks = Vec::new();
+        self.spreads =
+            policy.marks.iter().map(|(tag, marks)| self.spread(tag, marks, policy, &mut leaks)).collect();
+        leaks
+    }
+
+    /// Whether a query may call a node as a function. The graph has no edge for that.
+    pub fn may_call(&self, query: NodeId, function: NodeId) -> Result<()> {
+        let Node { name, .. } = &self.nodes[function];
+        self.spreads.iter().try_for_each(|Spread { tag, marked, tainted, closed }| {
+            let slot = self.acting_slot(&self.nodes[function]).unwrap_or_default();
+            match closed.get(slot) {
+                Some(way_out) if tainted.contains(&query) => {
+                    Err(leak(tag, slot, way_out, false).cause(format!("the query calls `{name}`")))
+                }
+                _ if marked.contains(&function) && !tainted.contains(&query) => Err(Error::new(
+                    ErrorKind::Denied,
+                    format!("it calls `{name}`, which is tagged `{tag}`, and would drop that tag"),
+                )
+                .hint("give the query the tag too")),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn spread(
+        &self,
+        tag: &TagFilter,
+        marks: &[Mark],
+        policy: &Policy,
+        refusals: &mut Vec<(NodeId, Error)>,
+    ) -> Spread {
+        let open = policy.slots.iter().filter(|(_, trust)| !trust.sees.contains(tag));
+        let closed: HashMap<_, _> =
+            open.filter_map(|(slot, trust)| Some((slot.clone(), trust.way_out.clone()?))).collect();
+        let closed_slot = |node: &Node| self.acting_slot(node).and_then(|slot| closed.get_key_value(slot));
         let is_lifted = |id: NodeId| {
             let node = &self.nodes[id];
-            let trust = node.module.and_then(|module| policy.slots.get(self.slot(module)));
-            // An alias may end in another module's step.
-            !matches!(node.definition, Definition::Alias(_))
-                && trust.is_some_and(|trust| trust.lifts.contains(&node.name))
+            policy
+                .slots
+                .iter()
+                .any(|(slot, trust)| trust.lifts.contains(&node.name) && self.may_lift(slot, node))
         };
         // Each with what it came from.
         let mut tainted: HashMap<Tainted, Option<Tainted>> = HashMap::new();
         let mut unvisited: VecDeque<_> = self.carriers(marks, is_lifted).into_iter().collect();
         tainted.extend(unvisited.iter().map(|start| (start.clone(), None)));
+        let marked: HashSet<_> = unvisited.iter().map(|(id, _)| *id).collect();
         let mut leaks = IndexMap::new();
         while let Some(from) = unvisited.pop_front() {
             for reader in self.edges.neighbors(NodeIndex::new(from.0)).map(NodeIndex::index) {
@@ -66,10 +132,7 @@ impl Graph {
                 let reads =
                     (0..node.dependencies.len()).filter(|&read| node.dependencies[read].node == from.0);
                 for part in reads.filter_map(|read| self.passed_on(node, read, &from.1)) {
-                    let trust = self.acting_slot(node).and_then(|slot| Some((slot, policy.slots.get(slot)?)));
-                    if let Some((slot, Trust { way_out: Some(way_out), sees, .. })) = trust
-                        && !sees.contains(&tag.to_string())
-                    {
+                    if let Some((slot, way_out)) = closed_slot(node) {
                         leaks.entry(reader).or_insert((slot, way_out, from.clone()));
                     }
                     if !is_lifted(reader) && !tainted.contains_key(&(reader, part.clone())) {
@@ -79,7 +142,7 @@ impl Graph {
                 }
             }
         }
-        let refusal = |(reader, (slot, way_out, from)): (NodeId, (&str, &String, Tainted))| {
+        let refusal = |(reader, (slot, way_out, from)): (NodeId, (&String, &String, Tainted))| {
             const LONGEST_PATH: usize = 50;
             let steps = std::iter::successors(Some(&from), |step| tainted[*step].as_ref());
             let spelt = |(id, part): &Tainted| match part {
@@ -89,19 +152,25 @@ impl Graph {
             let mut path: Vec<_> = steps.take(LONGEST_PATH).map(spelt).collect();
             path.extend((path.len() == LONGEST_PATH).then(|| "...".into()));
             path.reverse();
-            let (name, key) = (&self.nodes[reader].name, toml_key(slot));
-            let narrow = from.1.as_ref().map_or("", |_| "say which `columns` it reads; or, ");
-            let error = Error::new(
-                ErrorKind::Denied,
-                format!("data tagged `{tag}` would reach module `{slot}`, which may {way_out}"),
-            )
-            .cause(format!("by way of {} -> {name}", path.join(" -> ")))
-            .hint(format!(
-                "{narrow}if it should, add `sees = [\"{tag}\"]` under [grants.{key}] in wadi.toml"
-            ));
-            (reader, error)
+            let path = format!("by way of {} -> {}", path.join(" -> "), self.nodes[reader].name);
+            (reader, leak(tag, slot, way_out, from.1.is_some()).cause(path))
         };
-        leaks.into_iter().map(refusal).collect()
+        refusals.extend(leaks.into_iter().map(refusal));
+        // Config that chooses variants, copies or names reaches a module by no edge.
+        let shapes = |name: &&String| {
+            self.config.contains_key(*name)
+                && self.consulted.contains(name.rsplit('.').next().unwrap_or(name))
+        };
+        for key in marked.iter().map(|&id| &self.nodes[id].name).filter(shapes) {
+            let acting =
+                self.nodes.iter().enumerate().filter_map(|(id, node)| Some((id, closed_slot(node)?)));
+            let cause = format!("the config key `{key}` shapes the graph");
+            refusals.extend(
+                acting.map(|(id, (slot, way_out))| (id, leak(tag, slot, way_out, false).cause(&cause))),
+            );
+        }
+        let tainted = tainted.into_keys().filter(|(_, part)| part.is_none()).map(|(id, _)| id).collect();
+        Spread { tag: tag.clone(), marked, tainted, closed }
     }
 
     /// The part of a node that is tainted by this part of one of its dependencies, if any is.
@@ -140,7 +209,9 @@ impl Dependency {
     fn takes(&self, column: &str) -> bool {
         match (&self.columns, &self.ty) {
             (Some(columns), _) => columns.iter().any(|name| same_column(name, column)),
-            (None, Type::Record(fields)) => fields.iter().any(|field| same_column(&field.name, column)),
+            (None, Type::Record(fields)) => {
+                fields.iter().any(|field| same_column(&field.name, column) || marks::has_columns(&field.ty))
+            }
             (None, _) => true,
         }
     }

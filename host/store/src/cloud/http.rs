@@ -142,7 +142,7 @@ impl Batch {
     ) -> Result<HttpResponse> {
         let Sender { slot, limits, secrets, .. } = &*self.sender;
         let mut response = self.sender.follow(request).await?;
-        let (status, url, mut body) = (response.status(), redacted(response.url().as_str()), Vec::new());
+        let (status, url, mut body) = (response.status(), self.sender.shown(response.url()), Vec::new());
         let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         *asked_delay = seconds.map(Duration::from_secs);
         while let Some(piece) = response.chunk().await.map_err(|error| self.sender.explain(error))? {
@@ -174,7 +174,7 @@ impl Sender {
     fn new(slot: &str, limits: Limits, grants: &[HttpGrant], private_network: bool) -> Result<Self> {
         let mut secrets = Secrets::default();
         let with_headers = |grant: &HttpGrant| {
-            let headers = secrets.expand_all(&grant.headers)?;
+            let headers = secrets.expand_headers(&grant.headers)?;
             Ok((grant.clone(), header_map(&headers, ErrorKind::Config)?))
         };
         Ok(Self {
@@ -228,9 +228,10 @@ impl Sender {
         let covering = self
             .grants
             .iter()
-            .find(|(grant, _)| location.as_ref().is_some_and(|to| grant.allows(method.as_str(), to)));
+            .filter(|(grant, _)| location.as_ref().is_some_and(|to| grant.allows(method.as_str(), to)))
+            .reduce(|best, next| if next.0.is_under(&best.0) { next } else { best });
         covering.map(|(_, headers)| headers).ok_or_else(|| {
-            let line = format!("{method} {}", redacted(url.as_str()));
+            let line = format!("{method} {}", self.shown(url));
             Error::new(ErrorKind::Denied, format!("it may not {line}")).hint(format!(
                 "if it should, add {line:?} to `http` under [grants.{}] in wadi.toml",
                 toml_key(&self.slot)
@@ -238,9 +239,14 @@ impl Sender {
         })
     }
 
+    /// A redirect may have put a secret in it.
+    fn shown(&self, url: &Url) -> String {
+        self.secrets.hide(redacted(url.as_str()))
+    }
+
     fn explain(&self, error: reqwest::Error) -> Error {
         guard::refusal_in(&error).unwrap_or_else(|| {
-            let url = error.url().map(|url| format!(" to {}", redacted(url.as_str()))).unwrap_or_default();
+            let url = error.url().map(|url| format!(" to {}", self.shown(url))).unwrap_or_default();
             let last =
                 std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
             Error::new(ErrorKind::Io, format!("the request{url} failed"))
