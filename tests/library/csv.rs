@@ -72,6 +72,7 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line() {
         (b"unit_price;name;tax\n1.234;a;0,5\n", ["\"1.234\" cannot be read as f64", "decimal=,"]),
         (b"unit_price,name,Unit Price\n1,a,2\n", ["`unit_price` and `Unit Price` are both `unit_price`", ""]),
         (b"unit_prise,name\n1,a\n", ["`unit_price` is missing", "did you mean `unit_prise`?"]),
+        (b"name,unit_price\na,1\nb,2\nTotal:,3\n,\n", ["line 4 may be a total", "total_row=skip"]),
         (b"", ["it has no header", ""]),
         (b"name\n1 High St, Leeds\n2 Low Rd, York\n", ["may be line 1, or line 2", "header_line"]),
     ] {
@@ -87,6 +88,8 @@ fn an_option_settles_it() {
         [Some(1.0), None, Some(2.0)]
     );
     assert_eq!(prices("unit_price,name\n1,a\n,\n2,b\n", ("empty_rows", "skip")), [Some(1.0), Some(2.0)]);
+    assert_eq!(prices("name,unit_price\nTotal,1\nTOTAL,1\n", ("total_row", "skip")), [Some(1.0)]);
+    assert_eq!(prices("name,unit_price\na,1\nTotal,2\n", ("total_row", "keep")), [Some(1.0), Some(2.0)]);
     assert_eq!(prices("unit_price;name\n1,234;a\n", ("decimal", ",")), [Some(1.234)]);
     assert_eq!(prices("unit_price~name\n1~a\n", ("delimiter", "~")), [Some(1.0)]);
     assert_eq!(prices("made,today\nunit_price,name\n1,a\n", ("header_line", "2")), [Some(1.0)]);

@@ -40,6 +40,12 @@ fn a_whole_column_past_the_limit_is_refused_while_a_fold_streams() {
 }
 
 #[test]
+fn an_honest_result_may_pass_the_128_mib_that_wasmtime_allows_a_call() {
+    let request = Request::new(["y"]).input("x", vec![1.5; 20_000_000]);
+    assert_eq!(kit("y = sorted(x)").execute(&request).unwrap()["y"].to_array().unwrap().len(), 20_000_000);
+}
+
+#[test]
 fn cancelling_stops_a_running_node() {
     let (driver, monitor) = (builder(&[("faulty", "y = spins(x)")]).build().unwrap(), Monitor::default());
     let request = Request::new(["y"]).input("x", -1.0).monitor(monitor.clone());

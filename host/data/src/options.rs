@@ -6,7 +6,7 @@ use wadi_graph::{Error, ErrorKind, Result, did_you_mean};
 use crate::FileKind;
 
 const READ_KEYS: &[&str] =
-    &["format", "delimiter", "header_line", "decimal", "date_format", "empty_rows", "sheet"];
+    &["format", "delimiter", "header_line", "decimal", "date_format", "empty_rows", "total_row", "sheet"];
 const WRITE_KEYS: &[&str] = &["format", "delimiter", "compression", "for_spreadsheet", "partition_by"];
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,7 @@ pub struct ReadOptions {
     pub(crate) decimal_comma: Option<bool>,
     pub(crate) date_format: Option<String>,
     pub(crate) keep_empty_rows: Option<bool>,
+    pub(crate) keep_total_row: Option<bool>,
     pub(crate) sheet: Option<String>,
 }
 
@@ -62,7 +63,8 @@ impl ReadOptions {
                 ("decimal", _) => return Err(invalid(key, "`.` or `,`", value)),
                 ("date_format", _) => read.date_format = Some(value.clone()),
                 ("empty_rows", "keep" | "skip") => read.keep_empty_rows = Some(value == "keep"),
-                ("empty_rows", _) => return Err(invalid(key, "`keep` or `skip`", value)),
+                ("total_row", "keep" | "skip") => read.keep_total_row = Some(value == "keep"),
+                ("empty_rows" | "total_row", _) => return Err(invalid(key, "`keep` or `skip`", value)),
                 ("sheet", _) => read.sheet = Some(value.clone()),
                 _ => return Err(unknown("read", key, READ_KEYS)),
             }

@@ -3,5 +3,7 @@
 libfuzzer_sys::fuzz_target!(
     // libFuzzer's hook would abort on the panics that the decoder turns into errors. Any other still ends the run.
     init: std::panic::set_hook(Box::new(|_| {})),
-    |bytes: &[u8]| _ = wadi_fuzz::stream(bytes)
+    |bytes: &[u8]| {
+        wadi_fuzz::stream(bytes);
+    }
 );

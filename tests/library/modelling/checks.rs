@@ -33,6 +33,18 @@ fn each_check_has_its_rule_for_null_and_nan() {
             json!([9007199254740993u64]),
             "1 of 1 rows fail; row 0: 9007199254740993",
         ),
+        (
+            "i64",
+            "range = { min = 0.5, max = 9007199254740992 }",
+            json!([9007199254740993u64]),
+            "1 of 1 rows fail; row 0: 9007199254740993",
+        ),
+        (
+            "{a: f64}",
+            "unique = true",
+            json!([{ "a": 0.0 }, { "a": -0.0 }]),
+            "1 of 2 rows fail; row 1: {a: -0.0}",
+        ),
         ("i8", "range = { min = 0.5, below = 3 }", json!([0, 1, 3]), "2 of 3 rows fail; row 0: 0; row 2: 3"),
         ("i8", "range = { min = 1, below = 3 }", json!([0, 1, 3]), "2 of 3 rows fail; row 0: 0; row 2: 3"),
         (

@@ -138,9 +138,11 @@ class Person(NamedTuple):
     email: str
 def persons() -> list[Person]:
     return []
+def heads(persons: list[Person]) -> float:
+    return len(persons)
 ";
-    let fanned = "nodes.person = { alias = 'persons', fan_out = true, extract = ['email'] }\nnodes.email.tag.pii = true\nnodes.t.assemble = ['persons']\n";
-    denied(gives("table", "t", items, &[WRITES, fanned]), "persons[email]");
+    let fanned = "nodes.person = { alias = 'persons', fan_out = true, extract = ['email'] }\nnodes.email.tag.pii = true\n";
+    denied(gives("x", "heads", items, &[WRITES, fanned]), "persons[email]");
     let shaping =
         "config.mode = 'a'\nnodes.mode = { input = 'string', tag.pii = true }\nnodes.spins.when.mode = 'a'\n";
     denied(gives("x", "id", "", &[WRITES, shaping]), "`mode` shapes the graph");

@@ -37,7 +37,7 @@ impl CsvSource {
     }
 
     fn rows(&self, blob: &Arc<dyn Blob>) -> Result<Rows> {
-        Rows::new(Text::new(blob, self.kind.compression)?, &self.layout, self.options.keep_empty_rows)
+        Rows::new(Text::new(blob, self.kind.compression)?, &self.layout, &self.options)
     }
 
     fn cell_reader(&self, position: usize) -> CellReader {

@@ -4,6 +4,7 @@ use wadi_graph::{Error, ErrorKind, Result};
 
 use super::layout::Layout;
 use super::records::{Field, Fields, Records};
+use crate::ReadOptions;
 use crate::options::set_it;
 use crate::text::{Block, Span, Splitter, Text, not_utf8};
 
@@ -11,16 +12,25 @@ pub(super) struct Rows {
     records: Records,
     width: usize,
     keep_empty_rows: Option<bool>,
+    keep_total_row: Option<bool>,
     /// The next row, once `nulls_due` rows of nulls have been given.
     next: Option<Span>,
     nulls_due: u64,
 }
 
 impl Rows {
-    pub fn new(text: Text, layout: &Layout, keep_empty_rows: Option<bool>) -> Result<Self> {
+    pub fn new(text: Text, layout: &Layout, options: &ReadOptions) -> Result<Self> {
+        let &ReadOptions { keep_empty_rows, keep_total_row, .. } = options;
         let mut records = Records::new(text, layout.delimiter);
         while records.next()?.is_some_and(|record| record.line < layout.header_line) {}
-        let mut rows = Self { records, width: layout.names.len(), keep_empty_rows, next: None, nulls_due: 0 };
+        let mut rows = Self {
+            records,
+            width: layout.names.len(),
+            keep_empty_rows,
+            keep_total_row,
+            next: None,
+            nulls_due: 0,
+        };
         rows.advance().map(|()| rows)
     }
 
@@ -52,6 +62,26 @@ impl Rows {
         }
         Ok(())
     }
+
+    /// A spreadsheet's last row often sums the others, and would double each sum that took it for data.
+    fn is_skipped_total(&self, last: Span) -> Result<bool> {
+        let cells =
+            self.records.text.bytes[last.start..last.end].split(|&byte| byte == self.records.delimiter);
+        let label = cells
+            .map(String::from_utf8_lossy)
+            .map(|cell| cell.trim_matches(['"', ' ', ':']).to_lowercase())
+            .find(|cell| !cell.is_empty());
+        let is_total =
+            self.width > 1 && matches!(label.as_deref(), Some("total" | "totals" | "grand total" | "sum"));
+        match self.keep_total_row {
+            None if is_total => Err(Error::new(
+                ErrorKind::Data,
+                format!("line {} may be a total of the rows above it, or a row itself", last.line),
+            )
+            .hint(format!("say which: {}", set_it("total_row=skip (or keep)")))),
+            keep => Ok(is_total && keep == Some(false)),
+        }
+    }
 }
 
 impl Splitter for Rows {
@@ -65,6 +95,9 @@ impl Splitter for Rows {
             } else {
                 records.extend(self.next);
                 self.advance()?;
+                if self.next.is_none() && self.is_skipped_total(records[records.len() - 1])? {
+                    records.pop();
+                }
             }
         }
         let end = self.next.map_or(self.records.text.position, |next| next.start);

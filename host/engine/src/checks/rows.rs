@@ -79,7 +79,14 @@ fn comparable(array: &ArrayRef, literals: Vec<&Json>) -> Result<(ArrayRef, Array
     match literal_array(&list, Some(&ty), true) {
         // Such as integers against 0.5, or unsigned ones against -1.
         Err(_) if ty.is_number() && literals.iter().all(|literal| literal.is_number()) => {
-            Ok((Arc::new(numbers(array)?), literal_array(&list, Some(&Type::F64), true)?))
+            // This holds every integer exactly, which a float does not.
+            let wide = Type::Decimal(18);
+            match literal_array(&list, Some(&wide), true) {
+                Ok(literals) if array.data_type().is_integer() => {
+                    Ok((convert(array, &wide, None)?, literals))
+                }
+                _ => Ok((Arc::new(numbers(array)?), literal_array(&list, Some(&Type::F64), true)?)),
+            }
         }
         literals => Ok((convert(array, &ty, None)?, literals?)),
     }

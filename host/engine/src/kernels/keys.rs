@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{Array, ArrayRef, downcast_integer_array, downcast_temporal_array};
+use arrow_array::{Array, ArrayRef, downcast_integer_array, downcast_temporal_array, make_array};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::DataType;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
@@ -60,6 +60,13 @@ pub(super) fn canonical(column: &ArrayRef) -> Result<ArrayRef> {
                 .as_primitive::<Float32Type>()
                 .unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x + 0.0 }),
         ),
+        nested if nested.is_nested() => {
+            let data = column.to_data();
+            let children =
+                data.child_data().iter().map(|child| Ok(canonical(&make_array(child.clone()))?.to_data()));
+            let children = children.collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(children).build().map_err(arrow_error)?)
+        }
         _ => column,
     })
 }
