@@ -248,10 +248,10 @@ proptest! {
 
     #[test]
     fn a_run_equals_a_naive_evaluation(
-        mut nodes in prop_oneof![0..3usize, 0..130usize].prop_flat_map(inputs),
+        mut nodes in prop_oneof![0..3usize, 0..130usize, 130..300usize].prop_flat_map(inputs),
         choices in prop::collection::vec((any::<Index>(), any::<[Index; 3]>(), 0..3usize, any::<bool>(), prop::bool::weighted(0.1)), 1..20),
         layouts in prop::collection::vec((any::<Index>(), 0..11usize, 1..150usize), 7),
-        (batch_rows, morsel_batches, threads) in (1..70usize, 1..5usize, 1..5usize),
+        (batch_rows, morsel_batches, threads) in (prop_oneof![1..20usize, 60..200usize], 1..5usize, 1..5usize),
     ) {
         let (rows, input_count) = (nodes[0].cells.len(), nodes.len());
         let (mut definitions, mut outputs, mut overridden) = (vec![String::new(); 3], Vec::new(), Vec::new());

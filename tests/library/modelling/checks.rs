@@ -43,7 +43,7 @@ fn each_check_has_its_rule_for_null_and_nan() {
             "{a: f64}",
             "unique = true",
             json!([{ "a": 0.0 }, { "a": -0.0 }]),
-            "1 of 2 rows fail; row 1: {a: -0.0}",
+            "1 of 2 rows repeat an earlier one; row 1: {a: -0.0}",
         ),
         ("i8", "range = { min = 0.5, below = 3 }", json!([0, 1, 3]), "2 of 3 rows fail; row 0: 0; row 2: 3"),
         ("i8", "range = { min = 1, below = 3 }", json!([0, 1, 3]), "2 of 3 rows fail; row 0: 0; row 2: 3"),
