@@ -11,7 +11,7 @@ macro_rules! misdeeds {
         #[node]
         fn $name(x: f64) -> f64 {
             if black_box(x) < 0.0 {
-                black_box($deed);
+                _ = black_box($deed);
             }
             x
         }
