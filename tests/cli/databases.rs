@@ -272,6 +272,19 @@ fn dates_decimals_and_nulls_mean_the_same_on_every_engine() {
             shop.save("k,n\n2,\n", &url, "key=k").ok();
             assert_eq!(shop.rows(&url), "k,n 1,5 2,", "{engine}");
         }
+        if engine == "datafusion" {
+            fs::write(shop.folder.path().join("gaps.csv"), "id,e\n1,\n").unwrap();
+            let text = "text=SELECT sum(e) AS s, avg(e) AS a, max(date_trunc('day', e)) AS d, max(extract(year FROM e)) AS y FROM t";
+            let mut run = command_in(
+                &shop.folder,
+                &environment(shop.server.port),
+                "run q --from t=gaps.csv --format json --input",
+            );
+            assert_eq!(
+                outcome(run.arg(text)).json()["q"],
+                json!([{ "s": null, "a": null, "d": null, "y": null }])
+            );
+        }
         if engine != "duckdb" {
             assert_has(shop.query(engine, "SELECT 1 / (id - 1) AS x FROM t").failure(), &["by zero"]);
         }

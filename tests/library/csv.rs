@@ -81,6 +81,18 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line() {
 }
 
 #[test]
+fn quotes_work_after_a_spaced_separator() {
+    let spaced = "\"unit_price\", \"name\", \n1, \"Smith, \"\"J\"\"\"\n2,\" x\"\n3, \"a,\nb\", \n4, \n";
+    let names = prices_and_names(spaced, &[]).unwrap().1;
+    assert_eq!(
+        names.iter().map(Option::as_deref).collect::<Vec<_>>(),
+        [Some("Smith, \"J\""), Some(" x"), Some("a,\nb"), None]
+    );
+    assert_eq!(prices_and_names("unit_price,name\n1, a\n", &[]).unwrap().1, [Some(" a".to_owned())]);
+    assert_eq!(prices_and_names("name,unit_price\na,1\n\"Total, Inc\",2\n", &[]).unwrap().0.len(), 2);
+}
+
+#[test]
 fn an_option_settles_it() {
     let prices = |contents, option| prices_and_names(contents, &[option]).unwrap().0;
     assert_eq!(

@@ -109,7 +109,7 @@ pub struct RequestArgs {
     /// Say how to write: format, partition_by, compression, delimiter, for_spreadsheet, key or load_id
     #[arg(long = "write-option", value_name = "KEY=VALUE", value_parser = pair)]
     pub write_options: Vec<(String, String)>,
-    /// Say how to read files: format, delimiter, header_line, decimal, date_format, empty_rows or sheet
+    /// Say how to read files: format, delimiter, header_line, decimal, date_format, empty_rows, total_row or sheet
     #[arg(long = "read-option", value_name = "KEY=VALUE", value_parser = pair)]
     pub read_options: Vec<(String, String)>,
     #[command(flatten)]

@@ -101,5 +101,7 @@ impl WriteOptions {
 
 /// A hint that says how to give a read option.
 pub(crate) fn set_it(setting: &str) -> String {
-    format!("--read-option {setting}, or the same key under [read] in wadi.toml")
+    format!(
+        "--read-option {setting}, or the same key under [read] in wadi.toml; for a loader, among its own options"
+    )
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wadi_graph::{Error, ErrorKind, Result};
 
-use super::records::{Field, Fields, Records};
+use super::records::{Field, Fields, Records, Separator};
 use crate::options::set_it;
 use crate::text::{Text, not_utf8};
 use crate::{Blob, FileKind, Format, ReadOptions};
@@ -13,10 +13,8 @@ use crate::{Blob, FileKind, Format, ReadOptions};
 const SAMPLE_RECORDS: usize = 200;
 
 pub(super) struct Layout {
-    pub delimiter: u8,
+    pub separator: Separator,
     pub header_line: u64,
-    /// Whether a space follows each separator of the header, and so is part of the separator.
-    pub is_spaced: bool,
     pub names: Vec<String>,
     pub decimal_marks: Vec<DecimalMark>,
 }
@@ -33,15 +31,26 @@ impl Layout {
     pub fn of(blob: &Arc<dyn Blob>, kind: FileKind, options: &ReadOptions) -> Result<Self> {
         let usual = if kind.format == Format::Tsv { b'\t' } else { b',' };
         let candidates = options.delimiter.map_or(vec![b'|', b';', b',', b'\t', usual], |given| vec![given]);
-        let samples = candidates
-            .into_iter()
-            .map(|delimiter| (delimiter, sample(blob, kind, delimiter, options.header_line.unwrap_or(1))));
+        let count_titles =
+            |sample: &[Record]| if options.header_line.is_some() { Ok(0) } else { count_titles(sample) };
+        let read = |separator| (separator, sample(blob, kind, separator, options.header_line.unwrap_or(1)));
+        let samples = candidates.into_iter().map(|byte| {
+            let plain = read(Separator { byte, is_spaced: false });
+            let may_be_spaced =
+                plain.1.as_ref().map_or(true, |sample| sample.iter().any(|record| record.is_spaced));
+            let has_spaced_header = |sample: &[Record]| {
+                count_titles(sample)
+                    .is_ok_and(|titles| sample.get(titles).is_some_and(|header| header.is_spaced))
+            };
+            let spaced = (may_be_spaced && byte != b' ').then(|| read(Separator { byte, is_spaced: true }));
+            spaced.filter(|(_, sample)| sample.as_deref().is_ok_and(has_spaced_header)).unwrap_or(plain)
+        });
         // Of equals, the last wins.
-        let (delimiter, sample) = samples
+        let (separator, sample) = samples
             .max_by_key(|(_, sample)| regularity(sample.as_deref().unwrap_or_default()))
             .expect("a candidate");
         let sample = sample?;
-        let titles = if options.header_line.is_some() { 0 } else { count_titles(&sample)? };
+        let titles = count_titles(&sample)?;
         let Some((header, rows)) = sample[titles..].split_first() else {
             return Err(Error::new(ErrorKind::Data, "it has no header"));
         };
@@ -62,11 +71,8 @@ impl Layout {
             if name.is_empty() { format!("column_{}", position + 1) } else { name.to_string() }
         };
         Ok(Self {
-            delimiter,
+            separator,
             header_line: header.line,
-            is_spaced: names.len() > 1
-                && (1..names.len())
-                    .all(|position| header.field(position).is_some_and(|name| name.starts_with(b" "))),
             decimal_marks: decimal_marks(rows, names.len(), options),
             names: names.iter().enumerate().map(named).collect(),
         })
@@ -76,6 +82,8 @@ impl Layout {
 struct Record {
     fields: Vec<Option<Vec<u8>>>,
     line: u64,
+    /// Whether it has separators, and a space after each.
+    is_spaced: bool,
 }
 
 impl Record {
@@ -95,17 +103,28 @@ impl Record {
     }
 }
 
-fn sample(blob: &Arc<dyn Blob>, kind: FileKind, delimiter: u8, first_line: u64) -> Result<Vec<Record>> {
-    let mut records = Records::new(Text::new(blob, kind.compression)?, delimiter);
-    let (mut splitter, mut fields, mut sample) = (Fields::new(delimiter), Vec::new(), Vec::new());
+fn sample(
+    blob: &Arc<dyn Blob>,
+    kind: FileKind,
+    separator: Separator,
+    first_line: u64,
+) -> Result<Vec<Record>> {
+    let mut records = Records::new(Text::new(blob, kind.compression)?, separator);
+    let (mut splitter, mut fields, mut sample) = (Fields::new(separator), Vec::new(), Vec::new());
     while sample.len() < SAMPLE_RECORDS
         && let Some(record) = records.next()?
     {
         if record.line >= first_line && records.empty_width(record).is_none() {
             let bytes = &mut records.text.bytes;
+            let mut later = bytes[record.start..record.end]
+                .split(|&byte| byte == separator.byte)
+                .skip(1)
+                .filter(|part| !part.is_empty())
+                .peekable();
+            let is_spaced = later.peek().is_some() && later.all(|part| part[0] == b' ');
             splitter.split(bytes, record, &mut fields);
             let copy = |field: &Field| field.map(|(start, end)| bytes[start as usize..end as usize].to_vec());
-            sample.push(Record { fields: fields.iter().map(copy).collect(), line: record.line });
+            sample.push(Record { fields: fields.iter().map(copy).collect(), line: record.line, is_spaced });
         }
     }
     Ok(sample)

@@ -7,9 +7,24 @@ use wide::u8x16;
 
 use crate::text::{Span, Text};
 
+#[derive(Clone, Copy)]
+pub(super) struct Separator {
+    pub byte: u8,
+    /// Whether a space after it is part of it.
+    pub is_spaced: bool,
+}
+
+impl Separator {
+    /// How many bytes at the start of a later field are the separator's.
+    #[inline]
+    fn padding(self, field: &[u8]) -> usize {
+        usize::from(self.is_spaced && field.first() == Some(&b' '))
+    }
+}
+
 pub(super) struct Records {
     pub text: Text,
-    pub delimiter: u8,
+    pub separator: Separator,
     /// How many blank lines stood before the last record.
     pub blank_lines: u64,
     /// So that CRLF counts as one line break.
@@ -17,8 +32,8 @@ pub(super) struct Records {
 }
 
 impl Records {
-    pub fn new(text: Text, delimiter: u8) -> Self {
-        Self { text, delimiter, blank_lines: 0, after_cr: false }
+    pub fn new(text: Text, separator: Separator) -> Self {
+        Self { text, separator, blank_lines: 0, after_cr: false }
     }
 
     pub fn next(&mut self) -> Result<Option<Span>> {
@@ -29,7 +44,7 @@ impl Records {
                 Some(b'\r' | b'\n') => self.pass_line_break(),
                 None if !text.extend()? => return Ok(None),
                 None => {}
-                Some(_) => match record_length(text.unread(), self.delimiter) {
+                Some(_) => match record_length(text.unread(), self.separator) {
                     Some((length, inner_breaks)) => {
                         let span =
                             Span { start: text.position, end: text.position + length, line: text.line };
@@ -59,13 +74,13 @@ impl Records {
     /// How many fields a record has, if it has only separators and space.
     pub fn empty_width(&self, span: Span) -> Option<usize> {
         let bytes = &self.text.bytes[span.start..span.end];
-        let is_empty = bytes.iter().all(|byte| *byte == self.delimiter || byte.is_ascii_whitespace());
-        is_empty.then(|| memchr_iter(self.delimiter, bytes).count() + 1)
+        let is_empty = bytes.iter().all(|byte| *byte == self.separator.byte || byte.is_ascii_whitespace());
+        is_empty.then(|| memchr_iter(self.separator.byte, bytes).count() + 1)
     }
 }
 
 /// With the line breaks inside its quotes. `None` if it does not end in these bytes.
-fn record_length(bytes: &[u8], delimiter: u8) -> Option<(usize, u64)> {
+fn record_length(bytes: &[u8], separator: Separator) -> Option<(usize, u64)> {
     let mut at = 0;
     loop {
         let found = at + memchr3(b'"', b'\n', b'\r', &bytes[at..])?;
@@ -74,7 +89,11 @@ fn record_length(bytes: &[u8], delimiter: u8) -> Option<(usize, u64)> {
         }
         at = found + 1;
         // Only at the start of a field does a quote open anything.
-        let mut is_open = found == 0 || bytes[found - 1] == delimiter;
+        let mut is_open = match bytes[..found] {
+            [] => true,
+            [.., before, b' '] if separator.is_spaced => before == separator.byte,
+            [.., before] => before == separator.byte,
+        };
         while is_open {
             at += memchr(b'"', &bytes[at..])? + 1;
             is_open = *bytes.get(at)? == b'"';
@@ -119,15 +138,15 @@ fn each_position(bytes: &[u8], len: usize, wanted: u8, stop: u8, mut visit: impl
 pub(super) type Field = Option<(u32, u32)>;
 
 pub(super) struct Fields {
-    delimiter: u8,
+    separator: Separator,
     /// Slow to build, and most files need none.
     parser: Option<csv_core::Reader>,
     unquoted: Vec<u8>,
 }
 
 impl Fields {
-    pub fn new(delimiter: u8) -> Self {
-        Self { delimiter, parser: None, unquoted: Vec::new() }
+    pub fn new(separator: Separator) -> Self {
+        Self { separator, parser: None, unquoted: Vec::new() }
     }
 
     /// Takes quotes off in place.
@@ -138,10 +157,11 @@ impl Fields {
         };
         let mut start = 0;
         fields.clear();
-        let is_plain =
-            each_position(&bytes[span.start..], span.end - span.start, self.delimiter, b'"', |end| {
-                fields.push(field(std::mem::replace(&mut start, end + 1), end, false));
-            });
+        let (separator, onward, len) = (self.separator, &bytes[span.start..], span.end - span.start);
+        let is_plain = each_position(onward, len, separator.byte, b'"', |end| {
+            let next = end + 1 + separator.padding(&onward[end + 1..len]);
+            fields.push(field(std::mem::replace(&mut start, next), end, false));
+        });
         let record = &mut bytes[span.start..span.end];
         if is_plain {
             return fields.push(field(start, record.len(), false));
@@ -150,7 +170,7 @@ impl Fields {
         fields.clear();
         start = 0;
         let parser =
-            self.parser.get_or_insert_with(|| ReaderBuilder::new().delimiter(self.delimiter).build());
+            self.parser.get_or_insert_with(|| ReaderBuilder::new().delimiter(separator.byte).build());
         parser.reset();
         self.unquoted.clear();
         self.unquoted.resize(record.len() + 1, b' ');
@@ -161,6 +181,7 @@ impl Fields {
             match result {
                 ReadFieldResult::Field { .. } => {
                     fields.push(field(std::mem::replace(&mut start, written), written, is_quoted));
+                    read += separator.padding(&record[read..]);
                     is_quoted = record.get(read) == Some(&b'"');
                 }
                 ReadFieldResult::End => return record.copy_from_slice(&self.unquoted[..record.len()]),

@@ -21,7 +21,7 @@ pub(super) struct Rows {
 impl Rows {
     pub fn new(text: Text, layout: &Layout, options: &ReadOptions) -> Result<Self> {
         let &ReadOptions { keep_empty_rows, keep_total_row, .. } = options;
-        let mut records = Records::new(text, layout.delimiter);
+        let mut records = Records::new(text, layout.separator);
         while records.next()?.is_some_and(|record| record.line < layout.header_line) {}
         let mut rows = Self {
             records,
@@ -65,12 +65,18 @@ impl Rows {
 
     /// A spreadsheet's last row often sums the others, and would double each sum that took it for data.
     fn is_skipped_total(&self, last: Span) -> Result<bool> {
-        let cells =
-            self.records.text.bytes[last.start..last.end].split(|&byte| byte == self.records.delimiter);
-        let label = cells
-            .map(String::from_utf8_lossy)
-            .map(|cell| cell.trim_matches(['"', ' ', ':']).to_lowercase())
-            .find(|cell| !cell.is_empty());
+        let (mut bytes, mut fields) = (self.records.text.bytes[last.start..last.end].to_vec(), Vec::new());
+        Fields::new(self.records.separator).split(
+            &mut bytes,
+            Span { start: 0, end: last.end - last.start, ..last },
+            &mut fields,
+        );
+        let cells = fields
+            .into_iter()
+            .flatten()
+            .map(|(start, end)| String::from_utf8_lossy(&bytes[start as usize..end as usize]));
+        let label =
+            cells.map(|cell| cell.trim_matches([' ', ':']).to_lowercase()).find(|cell| !cell.is_empty());
         let is_total =
             self.width > 1 && matches!(label.as_deref(), Some("total" | "totals" | "grand total" | "sum"));
         match self.keep_total_row {
@@ -119,14 +125,11 @@ pub(super) struct Cells {
 impl Cells {
     pub fn of(Block { mut bytes, records }: Block, layout: &Layout, positions: &[usize]) -> Result<Self> {
         let mut columns: Vec<_> = positions.iter().map(|_| Vec::with_capacity(records.len())).collect();
-        let (mut splitter, mut fields) = (Fields::new(layout.delimiter), Vec::new());
+        let (mut splitter, mut fields) = (Fields::new(layout.separator), Vec::new());
         for &record in &records {
             splitter.split(&mut bytes, record, &mut fields);
             if record.start == record.end {
                 fields.resize(layout.names.len(), None);
-            }
-            if layout.is_spaced {
-                fields.iter_mut().skip(1).for_each(|field| *field = unspaced(*field, &bytes));
             }
             check_width(&fields, layout.names.len(), record.line)?;
             columns.iter_mut().zip(positions).for_each(|(column, &position)| column.push(fields[position]));
@@ -146,17 +149,6 @@ impl Cells {
         };
         let cells = fields.iter().enumerate().map(cell).collect();
         cut.map_or(Ok(cells), |row| Err(not_utf8(self.records[row].line)))
-    }
-}
-
-/// Without the space that follows its separator, nor the quotes that this space has hidden.
-fn unspaced(field: Field, bytes: &[u8]) -> Field {
-    let (start, end) = field?;
-    match &bytes[start as usize..end as usize] {
-        [b' '] => None,
-        [b' ', b'"', inner @ .., b'"'] if !inner.contains(&b'"') => Some((start + 2, end - 1)),
-        [b' ', ..] => Some((start + 1, end)),
-        _ => field,
     }
 }
 

@@ -70,8 +70,12 @@ impl Csv {
             }
             // A line of nulls alone would be taken for a gap. `""` is null too, except in a text column.
             if text.len() - line_start == columns.len() {
-                let is_text = |array: &&arrow_array::ArrayRef| array.data_type().is_string();
-                let marked = batch.columns().iter().position(|array| !is_text(&array));
+                // One with no values comes last, since it may be text in the next partition.
+                let types = batch.columns().iter().map(|array| array.data_type()).enumerate();
+                let marked = types
+                    .filter(|(_, ty)| !ty.is_string())
+                    .min_by_key(|(_, ty)| ty.is_null())
+                    .map(|(column, _)| column);
                 marked.into_iter().for_each(|column| text.insert_str(line_start + column, "\"\""));
             }
             text.pop();

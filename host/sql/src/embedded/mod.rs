@@ -2,6 +2,7 @@
 
 mod function;
 mod memory;
+mod nulls;
 mod overflow;
 mod table;
 
@@ -42,6 +43,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 static BASE: LazyLock<SessionState> = LazyLock::new(|| {
     let mut state = SessionStateBuilder::new().with_default_features().build();
     overflow::register(&mut state).expect("the names are free");
+    state.register_function_rewrite(Arc::new(nulls::TypedNulls)).expect("a session takes rewrites");
     state
 });
 

@@ -36,7 +36,7 @@ fn narrowed(total: &DataType) -> DataType {
 
 pub(super) fn register(state: &mut SessionState) -> Result<()> {
     let widened = |ty: &DataType| match ty {
-        integer if integer.is_integer() => WIDE,
+        integer if integer.is_integer() || integer.is_null() => WIDE,
         &WIDE => DataType::Decimal128(22, 0),
         &DataType::Decimal128(29.., scale) => DataType::Decimal256(LONG, scale),
         &DataType::Decimal256(LONG, scale) => DataType::Decimal256(LONG + 1, scale),
