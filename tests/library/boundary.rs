@@ -186,64 +186,72 @@ fn values_under_nulls_do_not_ride_along() {
 
 #[test]
 fn forged_arrow_is_refused_before_it_is_believed() {
-    use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
-    let encode = |column: ArrayRef, options: IpcWriteOptions| {
-        let batch = RecordBatch::try_from_iter([("a", column)]).unwrap();
-        let mut writer = StreamWriter::try_new_with_options(Vec::new(), &batch.schema(), options).unwrap();
-        writer.write(&batch).and_then(|()| writer.into_inner()).unwrap()
-    };
-    let texts: ArrayRef = Arc::new(arrow_array::StringArray::from(vec!["word"; 77]));
-    let honest = encode(texts.clone(), IpcWriteOptions::default());
-    let replaced = |from: &[u8], to: &[u8]| {
-        let mut bytes = honest.clone();
-        (0..bytes.len())
-            .filter(|&at| honest[at..].starts_with(from))
-            .for_each(|at| bytes[at..][..to.len()].copy_from_slice(to));
-        bytes
-    };
-    let nest = |inner: ArrayRef, _| {
-        Arc::new(arrow_array::StructArray::try_from(vec![("a", inner)]).unwrap()) as ArrayRef
-    };
-    let lz4 =
-        IpcWriteOptions::default().try_with_compression(Some(arrow_ipc::CompressionType::LZ4_FRAME)).unwrap();
-    let views = arrow_cast::cast(&texts, &arrow_schema::DataType::Utf8View).unwrap();
-    for (forged, expected) in [
-        (replaced(&77i64.to_le_bytes(), &(1i64 << 60).to_le_bytes()), "claims more rows"),
-        (replaced(&308i64.to_le_bytes(), &(1i64 << 60).to_le_bytes()), "outside the body"),
-        (replaced(b"word", b"\xff"), "UTF"),
-        (honest[..honest.len() - 20].to_vec(), "must end after one batch"),
-        (encode(texts.clone(), lz4), "it is compressed"),
-        (encode((0..100).fold(texts.clone(), nest), IpcWriteOptions::default()), "depth"),
-        (encode(views, IpcWriteOptions::default()), "Utf8View"),
-    ] {
-        let once = Mutex::new(Some(forged));
-        let forge = move |way, stream| once.lock().unwrap().take_if(|_| way == Way::Out).unwrap_or(stream);
-        let driver = tapped("tables", "y = adults(x)", forge);
-        let run = || wadi_tests::json_of(&driver, "y", json!({ "x": [{ "age": 30 }] }));
-        assert_has(run().unwrap_err(), &["output is not valid", expected]);
-        assert_eq!(run().unwrap(), json!([{ "age": 30 }]));
-    }
+    wadi_tests::under_memory_cap(|| {
+        use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
+        let encode = |column: ArrayRef, options: IpcWriteOptions| {
+            let batch = RecordBatch::try_from_iter([("a", column)]).unwrap();
+            let mut writer =
+                StreamWriter::try_new_with_options(Vec::new(), &batch.schema(), options).unwrap();
+            writer.write(&batch).and_then(|()| writer.into_inner()).unwrap()
+        };
+        let texts: ArrayRef = Arc::new(arrow_array::StringArray::from(vec!["word"; 77]));
+        let honest = encode(texts.clone(), IpcWriteOptions::default());
+        let replaced = |from: &[u8], to: &[u8]| {
+            let mut bytes = honest.clone();
+            (0..bytes.len())
+                .filter(|&at| honest[at..].starts_with(from))
+                .for_each(|at| bytes[at..][..to.len()].copy_from_slice(to));
+            bytes
+        };
+        let nest = |inner: ArrayRef, _| {
+            Arc::new(arrow_array::StructArray::try_from(vec![("a", inner)]).unwrap()) as ArrayRef
+        };
+        let lz4 = IpcWriteOptions::default()
+            .try_with_compression(Some(arrow_ipc::CompressionType::LZ4_FRAME))
+            .unwrap();
+        let views = arrow_cast::cast(&texts, &arrow_schema::DataType::Utf8View).unwrap();
+        for (forged, expected) in [
+            (replaced(&77i64.to_le_bytes(), &(1i64 << 60).to_le_bytes()), "claims more rows"),
+            (replaced(&308i64.to_le_bytes(), &(1i64 << 60).to_le_bytes()), "outside the body"),
+            (replaced(b"word", b"\xff"), "UTF"),
+            (honest[..honest.len() - 20].to_vec(), "must end after one batch"),
+            (encode(texts.clone(), lz4), "it is compressed"),
+            (encode((0..100).fold(texts.clone(), nest), IpcWriteOptions::default()), "depth"),
+            (encode(views, IpcWriteOptions::default()), "Utf8View"),
+        ] {
+            let once = Mutex::new(Some(forged));
+            let forge =
+                move |way, stream| once.lock().unwrap().take_if(|_| way == Way::Out).unwrap_or(stream);
+            let driver = tapped("tables", "y = adults(x)", forge);
+            let run = || wadi_tests::json_of(&driver, "y", json!({ "x": [{ "age": 30 }] }));
+            assert_has(run().unwrap_err(), &["output is not valid", expected]);
+            assert_eq!(run().unwrap(), json!([{ "age": 30 }]));
+        }
+    });
 }
 
 #[test]
 fn output_of_the_wrong_type_or_length_is_refused() {
-    let other =
-        |definitions, x| streams("kit", definitions, &Request::new(["y"]).input("x", x)).pop().unwrap();
-    for (forged, expected) in [
-        (other("y = label(x)", vec![1, 2]), "it has Utf8 where Float64 was declared"),
-        (other("y = add(x, x)", vec![1]), "one row for each of 2, but it returned 1"),
-        (b"not arrow".to_vec(), "a message is cut short"),
-    ] {
-        let driver = tapped(
-            "kit",
-            "y = add(x, x)",
-            move |way, stream| if way == Way::Out { forged.clone() } else { stream },
-        );
-        assert_has(
-            driver.execute(&Request::new(["y"]).input("x", vec![1.0, 2.0])).unwrap_err(),
-            &["node `y`", expected],
-        );
-    }
+    wadi_tests::under_memory_cap(|| {
+        let other =
+            |definitions, x| streams("kit", definitions, &Request::new(["y"]).input("x", x)).pop().unwrap();
+        for (forged, expected) in [
+            (other("y = label(x)", vec![1, 2]), "it has Utf8 where Float64 was declared"),
+            (other("y = add(x, x)", vec![1]), "one row for each of 2, but it returned 1"),
+            (b"not arrow".to_vec(), "a message is cut short"),
+        ] {
+            let driver =
+                tapped(
+                    "kit",
+                    "y = add(x, x)",
+                    move |way, stream| if way == Way::Out { forged.clone() } else { stream },
+                );
+            assert_has(
+                driver.execute(&Request::new(["y"]).input("x", vec![1.0, 2.0])).unwrap_err(),
+                &["node `y`", expected],
+            );
+        }
+    });
 }
 
 #[test]

@@ -203,3 +203,19 @@ pub fn python(script: &str, arguments: &[&Path]) -> String {
     );
     String::from_utf8(output.stdout).unwrap()
 }
+
+/// Runs a test, and then again as the only one in its process, whose peak memory must stay under a cap.
+/// The first run has built and compiled its modules, which is not what is measured.
+pub fn under_memory_cap(test: impl FnOnce()) {
+    const CAP_KB: usize = 500 << 10;
+    test();
+    if std::env::var_os("WADI_TEST_ALONE").is_some() {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let peak = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+        return assert!(peak.parse::<usize>().unwrap() < CAP_KB, "it took {peak} KB");
+    }
+    let (mut again, test) =
+        (std::process::Command::new(std::env::current_exe().unwrap()), std::thread::current());
+    let output = again.args(["--exact", test.name().unwrap()]).env("WADI_TEST_ALONE", "1").output().unwrap();
+    assert_has(String::from_utf8_lossy(&output.stdout), &["1 passed"]);
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wadi_graph::plan::{Kind, Plan, Planned, Stage};
-use wadi_graph::{Error, Graph, Result, Type};
+use wadi_graph::{Error, Graph, Limits, NodeId, Result, Type};
 
 use crate::ipc::Encoder;
 use crate::{Module, Runnable, checks};
@@ -40,6 +40,11 @@ impl Prepared {
             .iter()
             .map(|pass| pass.operations.iter().map(|operation| prepare(&operation.kind)).collect());
         Ok(Self { stages: stages.collect::<Result<_>>()?, graph, modules, planned })
+    }
+
+    /// The slot and the limits of a node's module, if it has one.
+    pub(crate) fn owner(&self, node: NodeId) -> Option<(&str, Limits)> {
+        self.graph.nodes()[node].module.map(|module| (self.graph.slot(module), self.modules[module].limits()))
     }
 
     pub fn plan(&self) -> Result<&Plan> {

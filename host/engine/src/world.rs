@@ -95,6 +95,8 @@ pub struct Query {
     pub tables: Vec<(String, OpenTable)>,
     /// Scalars, which the text names as `$name`.
     pub values: Vec<(String, ArrayRef)>,
+    /// How long a module's query may run, and the error past that.
+    pub time_limit: Option<(Duration, Error)>,
 }
 
 /// How a run uses a query, which decides whether its rows must be kept.

@@ -87,6 +87,20 @@ impl Effect {
         Ok(Self { values: names.into_iter().collect(), tables, ..Self::new(purpose, description) })
     }
 
+    /// The values that fill its URL before the host, the bucket or the folder is settled.
+    pub(crate) fn open_destination(&self) -> Vec<&str> {
+        let Description::Place { url: Template(pieces), .. } = &self.description else { return Vec::new() };
+        let (mut start, mut names) = (String::new(), Vec::new());
+        for piece in pieces {
+            let is_open = start.split_once("://").map_or(start.is_empty(), |(_, rest)| !rest.contains('/'));
+            match piece {
+                Piece::Text(text) => start += text,
+                Piece::Value(position) => names.extend(is_open.then(|| self.values[*position].as_str())),
+            }
+        }
+        names
+    }
+
     /// What it does, in a line. A URL's query is left out, since it may be a signature.
     pub(crate) fn spell(&self) -> String {
         let text = |Template(pieces): &Template| -> String {

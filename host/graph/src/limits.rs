@@ -34,6 +34,8 @@ pub struct Limits {
     pub size: usize,
     /// Time to compile the component. The default of 5 minutes is 20 times what Python takes on two cores.
     pub compile: Duration,
+    /// Wall-clock time for one of its queries, from the start to the last row; an hour by default.
+    pub query: Duration,
     /// HTTP requests under way at once, over all of a driver's runs; 8 by default.
     pub requests: usize,
     /// Bytes in one HTTP reply; 16 MiB by default.
@@ -52,6 +54,7 @@ impl Default for Limits {
             fan_out: 1_000_000,
             size: 256 << 20,
             compile: Duration::from_secs(300),
+            query: Duration::from_secs(3600),
             requests: 8,
             reply: 16 << 20,
         }
@@ -69,6 +72,7 @@ pub enum Limit {
     FanOut,
     Size,
     Compile,
+    Query,
     Reply,
 }
 
@@ -84,6 +88,7 @@ impl Limits {
             Limit::FanOut => ("fan_out", "fan-out limit", format!("{} items", self.fan_out)),
             Limit::Size => ("size", "size limit", bytes(self.size)),
             Limit::Compile => ("compile", "compile time", time(self.compile).to_string()),
+            Limit::Query => ("query", "query time", time(self.query).to_string()),
             Limit::Reply => ("reply", "reply limit", bytes(self.reply)),
         };
         Error::new(ErrorKind::Limit, format!("it went past its {what} of {value}"))

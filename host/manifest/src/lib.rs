@@ -1,11 +1,14 @@
 //! Reads wadi.toml. It does no I/O, and leaves paths as they are written.
 
 mod config;
+mod lock;
 mod slots;
 mod test_file;
 mod wiring;
 
 use indexmap::IndexMap;
+pub use lock::Lock;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 pub use slots::{Flow, Grants, HttpGrant, Limits, Sql};
@@ -59,18 +62,7 @@ pub struct Settings(#[serde(deserialize_with = "config::texts")] pub IndexMap<St
 impl Manifest {
     /// With a profile, its keys replace those of the file, one by one.
     pub fn parse(text: &str, profile: Option<&str>) -> Result<Self> {
-        let invalid = |message: String| Error::new(ErrorKind::Config, message);
-        // A later version may have keys that this one would call mistakes.
-        let parsed: Result<Self, _> = toml::from_str(text);
-        let version = match &parsed {
-            Ok(manifest) => manifest.version.map(i64::from),
-            Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer()),
-        };
-        if let Some(version) = version.filter(|&version| version != i64::from(VERSION)) {
-            return Err(invalid(format!("it has version {version}, and this wadi reads version {VERSION}"))
-                .hint("upgrade wadi"));
-        }
-        let mut manifest = parsed.map_err(|error| invalid(error.to_string()))?;
+        let mut manifest = versioned(text, VERSION, |manifest: &Self| manifest.version)?;
         let mut profiles = std::mem::take(&mut manifest.profile);
         if let Some((name, _)) = profiles.iter().find(|(_, profile)| !profile.profile.is_empty()) {
             return Err(invalid(format!("the profile `{name}` has profiles of its own")));
@@ -134,6 +126,24 @@ impl Manifest {
         grants.into_iter().for_each(|(slot, top)| self.grants.entry(slot).or_default().overlay(top));
         self.flow.overlay(flow);
     }
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::Config, message)
+}
+
+/// A later version may have keys that this one would call mistakes, so the version is judged first.
+fn versioned<T: DeserializeOwned>(text: &str, known: u32, version: impl Fn(&T) -> Option<u32>) -> Result<T> {
+    let parsed = toml::from_str(text);
+    let version = match &parsed {
+        Ok(file) => version(file).map(i64::from),
+        Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer()),
+    };
+    if let Some(version) = version.filter(|&version| version != i64::from(known)) {
+        let message = format!("it has version {version}, and this wadi reads version {known}");
+        return Err(invalid(message).hint("upgrade wadi"));
+    }
+    parsed.map_err(|error| invalid(error.to_string()))
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {

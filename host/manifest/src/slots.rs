@@ -48,6 +48,7 @@ limits! {
     fan_out: usize,
     #[serde(deserialize_with = "bytes")] size: usize,
     #[serde(deserialize_with = "duration")] compile: Duration,
+    #[serde(deserialize_with = "duration")] query: Duration,
     requests: usize,
     #[serde(deserialize_with = "bytes")] reply: usize,
 }

@@ -1,7 +1,6 @@
 //! Keeps the buffers of dropped results for a moment, for the next batch or run to fill.
 //!
-//! Allocators hand such blocks back to the system, and faulting them in again takes a sixth of a run of
-//! plain arithmetic.
+//! Allocators hand such blocks back to the system, which must then fault them in again.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};

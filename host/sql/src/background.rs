@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
 use wadi_engine::Monitor;
@@ -32,6 +32,8 @@ pub(crate) struct Batches {
     receiver: Receiver<RecordBatch>,
     thread: Option<JoinHandle<Result<()>>>,
     monitor: Monitor,
+    started: Instant,
+    time_limit: Option<(Duration, Error)>,
     /// Stops the query when nobody waits for it.
     stop: Option<Box<dyn FnOnce() + Send>>,
 }
@@ -49,8 +51,20 @@ impl Batches {
             receiver,
             thread: Some(thread.map_err(no_thread)?),
             monitor: monitor.clone(),
+            started: Instant::now(),
+            time_limit: None,
             stop: Some(Box::new(stop)),
         })
+    }
+
+    pub fn within(mut self, time_limit: Option<(Duration, Error)>) -> Self {
+        self.time_limit = time_limit;
+        self
+    }
+
+    fn proceed(&self) -> Result<()> {
+        let passed = self.time_limit.as_ref().filter(|(time, _)| self.started.elapsed() > *time);
+        passed.map_or_else(|| self.monitor.proceed(), |(_, refusal)| Err(refusal.clone()))
     }
 }
 
@@ -59,8 +73,8 @@ impl Iterator for Batches {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            match self.monitor.proceed().map(|()| self.receiver.recv_timeout(NAP)) {
-                Err(cancelled) => return Some(Err(cancelled)),
+            match self.proceed().map(|()| self.receiver.recv_timeout(NAP)) {
+                Err(stopped) => return Some(Err(stopped)),
                 Ok(Ok(batch)) => return Some(Ok(batch)),
                 Ok(Err(RecvTimeoutError::Timeout)) => {}
                 Ok(Err(RecvTimeoutError::Disconnected)) => {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use arrow_array::ArrayRef;
 use datafusion::logical_expr::LogicalPlan;
@@ -39,6 +40,8 @@ pub(crate) struct QuerySource {
     follows_file: bool,
     weight: usize,
     size: Option<u64>,
+    /// The shortest among the queries that run as part of it.
+    time_limit: Option<(Duration, Error)>,
     monitor: Monitor,
 }
 
@@ -65,7 +68,7 @@ pub(crate) fn open(
     functions: &Functions,
     may_read: MayRead<'_>,
 ) -> Result<QuerySource> {
-    let Query { name, text, tables, values } = query;
+    let Query { name, text, tables, values, time_limit } = query;
     let mut ast = parse_query(&text, &GenericDialect)?;
     let survey = Survey::of(&ast)?;
     let (mut inputs, mut names, mut connections) = (Vec::new(), HashMap::new(), IndexSet::new());
@@ -108,7 +111,7 @@ pub(crate) fn open(
     };
     let database = connection.map(|connection| session.database(connection)).transpose()?;
     let is_trusted = connection.is_some_and(|connection| may_read(connection, "").is_ok());
-    plan(
+    let mut planned = plan(
         session,
         format!("the query `{name}`"),
         Bound { ast, inputs, values },
@@ -116,7 +119,9 @@ pub(crate) fn open(
         functions,
         database,
         is_trusted,
-    )
+    )?;
+    planned.time_limit = planned.time_limit.into_iter().chain(time_limit).min_by_key(|(time, _)| *time);
+    Ok(planned)
 }
 
 fn find<'a, T>(parameters: &'a [(String, T)], name: &str, does: &str, kind: &str) -> Result<&'a T> {
@@ -170,6 +175,7 @@ fn plan(
     let size = bound.inputs.iter().map(|(_, input)| input.source.size()).max().flatten();
     let (is_ordered, is_repeatable) =
         (bound.ast.order_by.is_some(), survey.is_repeatable() && queries().all(|query| query.is_repeatable));
+    let time_limit = queries().filter_map(|query| query.time_limit.clone()).min_by_key(|(time, _)| *time);
     let columns_of = |plan: &LogicalPlan| SourceColumn::of(plan.schema().fields());
     let (columns, engine) = match (database, planned) {
         (None, planned) => {
@@ -216,6 +222,7 @@ fn plan(
         follows_file: false,
         weight,
         size,
+        time_limit,
         monitor: session.monitor.clone(),
     })
 }
@@ -234,6 +241,7 @@ pub(crate) fn table(session: &Session, connection: &str, name: &str) -> Result<Q
         follows_file: false,
         weight: 1,
         size: None,
+        time_limit: None,
         monitor: session.monitor.clone(),
     })
 }
@@ -336,7 +344,8 @@ impl Source for QuerySource {
             Engine::Embedded { engine, plan, keeps_order } => engine.run(plan, &positions, *keeps_order),
             Engine::Database(remote) => remote.run(&self.columns, positions, self.is_ordered),
         });
-        let (batches, schema) = (batches.map_err(&failed)?, schema_of(&self.columns, columns));
+        let batches = batches.map_err(&failed)?.within(self.time_limit.clone());
+        let schema = schema_of(&self.columns, columns);
         let own = schema.clone();
         let batches =
             batches.map(move |batch| batch.and_then(|batch| conform(&batch, &own)).map_err(&failed));

@@ -20,7 +20,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use http_grant::HttpGrant;
-pub use local::Replacement;
+pub use local::write_whole;
 pub use location::{Location, redacted};
 pub use save::tally;
 pub use secrets::{Secrets, Settings};

@@ -228,8 +228,15 @@ impl Draft for FileDraft {
     }
 }
 
+/// Replaces the file whole, or not at all.
+pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
+    let written =
+        Replacement::new(path).and_then(|file| file.file().write_all(contents).and_then(|()| file.commit()));
+    written.map_err(Error::wrap(ErrorKind::Io, format!("cannot write {}", path.display())))
+}
+
 /// A file that takes the place of its destination whole, or not at all. Dropping it leaves no trace.
-pub struct Replacement {
+struct Replacement {
     temporary: NamedTempFile,
     destination: PathBuf,
 }

@@ -8,6 +8,7 @@ use wadi_build::BuildEvent;
 use wadi_graph::{Assembly, Error, ErrorKind, Limits, Literal, Result, TagFilter, Wiring, did_you_mean};
 
 use crate::driver::Parts;
+use crate::lock::LockFile;
 use crate::policy::Protected;
 use crate::slots::{Loaded, Slots};
 use crate::world::Outside;
@@ -20,6 +21,7 @@ pub struct Builder {
     /// The earlier sources of each slot that has had several.
     swapped: IndexMap<String, Vec<ModuleSource>>,
     keep_swapped_tags: bool,
+    lock_file: Option<PathBuf>,
     protected: Vec<TagFilter>,
     config: IndexMap<String, Literal>,
     wiring: Wiring,
@@ -35,6 +37,7 @@ impl Default for Builder {
             modules: IndexMap::new(),
             swapped: IndexMap::new(),
             keep_swapped_tags: true,
+            lock_file: None,
             protected: vec!["pii".into()],
             config: IndexMap::new(),
             wiring: Wiring::default(),
@@ -106,6 +109,12 @@ impl Builder {
         self
     }
 
+    /// Where to keep the protected tags that modules declare, so that they outlast those modules.
+    pub fn lock_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.lock_file = Some(path.into());
+        self
+    }
+
     /// One setting of `scheme://bucket`, or with `scheme://` of all that cloud's buckets: see `docs/storage.md`.
     pub fn store(mut self, bucket: &str, key: impl Into<String>, value: impl Into<String>) -> Self {
         let bucket = if bucket.ends_with("://") { bucket } else { bucket.trim_end_matches('/') };
@@ -162,18 +171,19 @@ impl Builder {
         let slots = loader.load("", self.modules.into_iter())?;
         let assembly = Assembly { slots, wiring: self.wiring, config: self.config };
         self.outside.grants.validate()?;
-        let mut protected: Protected = self.protected.into_iter().map(|tag| (tag, Vec::new())).collect();
-        if self.outside.grants.may_have_way_out() {
-            self.swapped.retain(|_, _| self.keep_swapped_tags);
-            let earlier = loader.earlier_graphs(&assembly, &self.swapped)?;
-            for (tag, marks) in &mut protected {
-                marks.extend(
-                    earlier
-                        .iter()
-                        .flat_map(|graph| graph.marks(tag, |node| self.outside.grants.is_lifted(node))),
-                );
-            }
-        }
+        let (grants, lock) = (&self.outside.grants, self.lock_file.map(LockFile::open).transpose()?);
+        self.swapped.retain(|_, _| self.keep_swapped_tags);
+        let earlier = if grants.may_have_way_out() {
+            loader.earlier_graphs(&assembly, &self.swapped)?
+        } else {
+            Vec::new()
+        };
+        let with_marks = |tag: TagFilter| {
+            let kept = lock.iter().flat_map(|lock| lock.marks(&tag, &assembly.wiring, grants));
+            let marks = earlier.iter().flat_map(|graph| grants.marks(graph, &tag)).chain(kept).collect();
+            (tag, marks)
+        };
+        let protected: Protected = self.protected.into_iter().map(with_marks).collect();
         let Loaded { specs, modules, projects } = loader.loaded;
 
         let known = || specs.iter().map(|spec| spec.slot.as_str());
@@ -195,7 +205,12 @@ impl Builder {
         }))?;
         (self.outside.grants.projects, self.outside.grants.cache) = (projects, self.cache);
         let parts = Arc::new(Parts { specs, modules, protected, outside: self.outside });
-        let driver = Driver::new(parts.clone(), assembly);
-        parts.outside.grants.validate_names(driver.graph(), &parts.protected).map(|()| driver)
+        let (driver, grants) = (Driver::new(parts.clone(), assembly), &parts.outside.grants);
+        grants.validate_names(driver.graph(), &parts.protected)?;
+        if let Some(lock) = lock {
+            let tags: Vec<_> = parts.protected.iter().map(|(tag, _)| tag).collect();
+            lock.learn(earlier.iter().chain([driver.graph()]), &tags, &driver.assembly.wiring, grants)?;
+        }
+        Ok(driver)
     }
 }

@@ -24,7 +24,7 @@ const KEPT: usize = 256;
 pub struct Driver {
     graph: Arc<Graph>,
     parts: Arc<Parts>,
-    assembly: Assembly,
+    pub(crate) assembly: Assembly,
     /// The nodes that may not run, and why.
     refusals: Vec<(NodeId, Error)>,
     plans: Kept<wadi_graph::Request, Prepared>,
@@ -250,8 +250,10 @@ impl Driver {
         let prepared = self.plans.get_or_make(wadi_graph::Request { only_opens, ..key }, |key| {
             let mut planned = self.graph.plan(key);
             planned.plan = planned.plan.and_then(|plan| {
-                let runs = |id: &NodeId| plan.nodes.contains(id) && !plan.overridden.contains(id);
-                Error::all(self.refusals.iter().filter(|(id, _)| runs(id)).map(|(_, error)| error.clone()))
+                let mut runs = vec![false; self.graph.nodes().len()];
+                plan.nodes.iter().for_each(|&id| runs[id] = true);
+                plan.overridden.iter().for_each(|&id| runs[id] = false);
+                Error::all(self.refusals.iter().filter(|(id, _)| runs[*id]).map(|(_, error)| error.clone()))
                     .map(|()| plan)
             });
             Prepared::new(self.graph.clone(), self.parts.modules.clone(), planned)

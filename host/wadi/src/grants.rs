@@ -8,7 +8,8 @@ use wadi_graph::attributes::Needs;
 use wadi_graph::{Call, Error, ErrorKind, Result, toml_key};
 use wadi_store::{HttpGrant, Location, redacted};
 
-use crate::project::MANIFEST;
+use crate::lock::LOCK_FILE;
+use crate::project::{MANIFEST, OWN_FOLDER};
 
 /// One thing that a slot may do. `docs/security.md` describes each.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,8 +101,9 @@ impl Grants {
         let (within, location) = (self.places(slot, right)?, Location::parse(url, root)?);
         if within.iter().any(|grant| grant.covers(&location)) {
             if right == Right::Write && self.holds_authority(&location) {
-                let message =
-                    format!("it may not write {url}: no grant covers a {MANIFEST}, or Wadi's cache");
+                let message = format!(
+                    "it may not write {url}: no grant covers a {MANIFEST}, a {LOCK_FILE} or Wadi's own folders"
+                );
                 return Err(Error::new(ErrorKind::Denied, message));
             }
             let private_network = self.of(slot).contains(&Grant::PrivateNetwork);
@@ -122,7 +124,9 @@ impl Grants {
     fn holds_authority(&self, location: &Location) -> bool {
         let Location::Local(path) = location else { return false };
         let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-        real.file_name().is_some_and(|name| name.eq_ignore_ascii_case(MANIFEST))
+        real.file_name()
+            .is_some_and(|name| [MANIFEST, LOCK_FILE].iter().any(|own| name.eq_ignore_ascii_case(own)))
+            || Location::Local(self.root.join(OWN_FOLDER)).covers(location)
             || self.cache.as_ref().is_some_and(|cache| Location::Local(cache.clone()).covers(location))
     }
 

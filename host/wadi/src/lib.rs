@@ -20,6 +20,7 @@
 mod builder;
 mod driver;
 mod grants;
+mod lock;
 mod materializer;
 mod policy;
 mod project;

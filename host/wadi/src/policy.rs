@@ -1,5 +1,7 @@
 //! Works out from the grants which slots have a way out, and what may not reach them.
 
+use std::collections::HashSet;
+
 use wadi_graph::{
     Definition, Description, Effect, Error, ErrorKind, Graph, Mark, NodeId, Policy, Purpose, Result,
     TagFilter, Trust,
@@ -36,16 +38,20 @@ impl Grants {
         self.given.values().flatten().any(|grant| matches!(grant, Grant::Lifts(name) if name == node))
     }
 
+    pub fn marks(&self, graph: &Graph, tag: &TagFilter) -> Vec<Mark> {
+        graph.marks(&graph.bearers(tag), |node| self.is_lifted(node))
+    }
+
     /// Each node that may not run: it lacks a grant, or would be given what its slot may not see.
     pub fn refusals(&self, graph: &mut Graph, protected: &Protected) -> Vec<(NodeId, Error)> {
-        let leaks = self.may_have_way_out().then(|| graph.protect(&self.policy(graph, protected)));
+        let leaks = graph.protect(&self.policy(graph, protected));
         let unmet = graph.nodes().iter().enumerate().filter_map(|(id, node)| {
             let Definition::Call(call) = &node.definition else { return None };
             let slot = graph.acting_slot(node)?;
             let error = self.meet(slot, call).err()?;
             Some((id, error.context(format!("node `{}` of module `{slot}` lacks a grant", node.name))))
         });
-        unmet.chain(leaks.into_iter().flatten()).collect()
+        unmet.chain(leaks).collect()
     }
 
     fn policy(&self, graph: &Graph, protected: &Protected) -> Policy {
@@ -53,11 +59,12 @@ impl Grants {
             effect.purpose != Purpose::Save
                 && (effect.description == Description::Returned || !effect.values.is_empty())
         };
+        let effects =
+            graph.nodes().iter().filter_map(|node| node.effect()).filter(|effect| is_computed(effect));
+        let computing_urls: HashSet<_> = effects.filter_map(|effect| effect.owner.as_ref()).collect();
         let trust = |(slot, grants): (&String, &Vec<Grant>)| {
-            let mut effects = graph.nodes().iter().filter_map(|node| node.effect());
-            let computes_urls =
-                effects.any(|effect| effect.owner.as_ref() == Some(slot) && is_computed(effect));
-            let mut trust = Trust { way_out: self.way_out(slot, computes_urls), ..Trust::default() };
+            let mut trust =
+                Trust { way_out: self.way_out(slot, computing_urls.contains(slot)), ..Trust::default() };
             for grant in grants {
                 match grant {
                     Grant::Sees(tag) => trust.sees.push(tag.as_str().into()),
@@ -68,7 +75,7 @@ impl Grants {
             (slot.clone(), trust)
         };
         let with_own = |(tag, earlier): &(TagFilter, Vec<Mark>)| {
-            (tag.clone(), [graph.marks(tag, |node| self.is_lifted(node)), earlier.clone()].concat())
+            (tag.clone(), [self.marks(graph, tag), earlier.clone()].concat())
         };
         Policy {
             marks: protected.iter().map(with_own).collect(),

@@ -7,10 +7,13 @@ use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
 use wadi_manifest::Manifest;
 use wadi_picture::Style;
 
+use crate::lock::LOCK_FILE;
 use crate::request::split_place;
 use crate::{Builder, Grant, Request};
 
 pub(crate) const MANIFEST: &str = "wadi.toml";
+/// What Wadi keeps in a project: the SDK and run records.
+pub(crate) const OWN_FOLDER: &str = ".wadi";
 
 /// The `[nodes]` and `[mount]` tables of a wadi.toml, for [`Builder::wiring`].
 pub fn parse_wiring(toml: &str) -> Result<Wiring> {
@@ -96,6 +99,9 @@ impl Project {
     /// The project's modules, wiring, config, limits and grants. Further calls beat these.
     pub fn builder(&self) -> Builder {
         let mut builder = Builder::new().root(&self.root).wiring(self.wiring().clone());
+        if self.root.is_absolute() {
+            builder = builder.lock_file(self.root.join(LOCK_FILE));
+        }
         let swapped =
             self.manifest.swapped.iter().map(|(slot, source)| (slot.as_str(), self.root.join(source)));
         // Each slot keeps its place, and the builder learns what was swapped out of it.

@@ -44,17 +44,22 @@ const DERIVED: &str = "nodes.sum = { use = 'kit.add', bind = { a = 'id', b = 'ss
 
 #[test]
 fn each_way_out_is_closed_to_what_is_downstream_of_the_tag() {
-    for grant in
-        ["write = 'out/'", "http = 'https://api.example.com'", "read = 'db://shop'", "read = 'gs://bucket/'"]
-    {
-        let grant = format!("grants.stranger.{grant}\n");
-        denied(gives("x", "sum", "", &[&grant, TAGGED, DERIVED]), "ssn -> sum -> given");
-        gives("x", "id", "", &[&grant, TAGGED, DERIVED]).unwrap();
-        gives("x", "sum", "", &[&grant, TAGGED, DERIVED, "grants.stranger.sees = 'pii'\n"]).unwrap();
-    }
-    for grant in ["", "grants.stranger = { read = 'data/', clock = true }\n"] {
-        gives("x", "sum", "", &[grant, TAGGED, DERIVED]).unwrap();
-    }
+    wadi_tests::under_memory_cap(|| {
+        for grant in [
+            "write = 'out/'",
+            "http = 'https://api.example.com'",
+            "read = 'db://shop'",
+            "read = 'gs://bucket/'",
+        ] {
+            let grant = format!("grants.stranger.{grant}\n");
+            denied(gives("x", "sum", "", &[&grant, TAGGED, DERIVED]), "ssn -> sum -> given");
+            gives("x", "id", "", &[&grant, TAGGED, DERIVED]).unwrap();
+            gives("x", "sum", "", &[&grant, TAGGED, DERIVED, "grants.stranger.sees = 'pii'\n"]).unwrap();
+        }
+        for grant in ["", "grants.stranger = { read = 'data/', clock = true }\n"] {
+            gives("x", "sum", "", &[grant, TAGGED, DERIVED]).unwrap();
+        }
+    });
 }
 
 #[test]
@@ -91,12 +96,14 @@ fn a_tagged_column_taints_its_table_unless_the_host_takes_it_out() {
 
 #[test]
 fn a_module_cannot_lift_a_tag() {
-    let replaces = "@node(replace=True)\ndef ssn() -> float:\n    return 0.0\n";
-    denied(gives("table", "people", replaces, &[WRITES, TAGGED]), "people[ssn]");
-    let untags = "@node(tag={'pii': False})\ndef clean(ssn: float) -> float:\n    return ssn\n";
-    denied(gives("x", "clean", untags, &[WRITES, TAGGED]), "ssn -> clean -> given");
-    let steps_in = "@node(after='people')\ndef step(people: Table) -> Table:\n    return people\n";
-    denied(gives("table", "people.raw", steps_in, &[WRITES, TAGGED]), "people.raw[ssn] -> given");
+    wadi_tests::under_memory_cap(|| {
+        let replaces = "@node(replace=True)\ndef ssn() -> float:\n    return 0.0\n";
+        denied(gives("table", "people", replaces, &[WRITES, TAGGED]), "people[ssn]");
+        let untags = "@node(tag={'pii': False})\ndef clean(ssn: float) -> float:\n    return ssn\n";
+        denied(gives("x", "clean", untags, &[WRITES, TAGGED]), "ssn -> clean -> given");
+        let steps_in = "@node(after='people')\ndef step(people: Table) -> Table:\n    return people\n";
+        denied(gives("table", "people.raw", steps_in, &[WRITES, TAGGED]), "people.raw[ssn] -> given");
+    });
 }
 
 #[test]
@@ -150,7 +157,8 @@ def heads(persons: list[Person]) -> float:
 
 #[test]
 fn a_function_in_sql_is_no_way_round() {
-    let source = "
+    wadi_tests::under_memory_cap(|| {
+        let source = "
 @tag(pii=True)
 def secret(n: float) -> float:
     return n
@@ -159,10 +167,54 @@ def query(people: Relation, text: str) -> Sql:
 def bare(text: str) -> Sql:
     return Sql(text)
 ";
-    let driver = build(source, &[WRITES, TAGGED], None).unwrap();
-    let run = |node, text: &str| json_with(&driver, node, Request::default().input("text", text));
-    assert_has(run("bare", "SELECT secret(CAST(1 AS DOUBLE)) AS x").unwrap_err(), &["would drop that tag"]);
-    denied(run("query", "SELECT panics(ssn) AS x FROM people").map(drop), "the query calls `panics`");
-    assert_eq!(run("query", "SELECT secret(ssn) AS x FROM people").unwrap(), json!([{ "x": 2.0 }]));
-    assert_eq!(run("bare", "SELECT panics(CAST(1 AS DOUBLE)) AS x").unwrap(), json!([{ "x": 1.0 }]));
+        let driver = build(source, &[WRITES, TAGGED], None).unwrap();
+        let run = |node, text: &str| json_with(&driver, node, Request::default().input("text", text));
+        assert_has(
+            run("bare", "SELECT secret(CAST(1 AS DOUBLE)) AS x").unwrap_err(),
+            &["would drop that tag"],
+        );
+        denied(run("query", "SELECT panics(ssn) AS x FROM people").map(drop), "the query calls `panics`");
+        assert_eq!(run("query", "SELECT secret(ssn) AS x FROM people").unwrap(), json!([{ "x": 2.0 }]));
+        assert_eq!(run("bare", "SELECT panics(CAST(1 AS DOUBLE)) AS x").unwrap(), json!([{ "x": 1.0 }]));
+    });
+}
+
+#[test]
+fn an_edit_of_the_slot_or_its_file_cannot_lift_a_tag() {
+    let folder = Folder::new();
+    let check = |slot: &str, more: &str| {
+        let toml = format!("modules = {{ loader = '{slot}', stranger = 'MODULES/stranger' }}\n{more}");
+        project(&folder, &toml, None)?
+            .check(&Request::new(["column_names"]).input("table", json!([{ "a": 1 }])))?;
+        let reads = format!("{toml}nodes.column_names.bind.table = 'people'\n");
+        project(&folder, &reads, None)?.check(&Request::new(["column_names"])).map(drop)
+    };
+    folder.write("loader.py", LOADER.replace("extract=True", "extract={'ssn': {'tag': {'pii': True}}}"));
+    folder.write("other.py", LOADER);
+    // No slot has a way out yet.
+    check("loader.py", "").unwrap();
+    denied(check("other.py", WRITES), "people[ssn] -> column_names");
+    folder.write("loader.py", LOADER.replace(", extract=True", ""));
+    denied(check("loader.py", WRITES), "people[ssn] -> column_names");
+    check("other.py", &format!("{WRITES}nodes.ssn.tag.pii = false\n")).unwrap();
+
+    folder.write("wadi.lock", "version = 1\n[tags.pii]\nid = ['people[id]']\n");
+    denied(check("other.py", WRITES), "people[id] -> column_names");
+    folder.write("wadi.lock", "version = 2");
+    assert_has(check("other.py", "").unwrap_err(), &["wadi.lock", "it has version 2"]);
+}
+
+#[test]
+fn a_module_cannot_choose_where_the_projects_own_saver_goes() {
+    let saves = |url: &str, more: &str| {
+        let saver = format!("nodes.out.save = {{ url = '{url}', of = 'people' }}\n");
+        let driver =
+            build("def place() -> str:\n    return '3://elsewhere/a'", &[TAGGED, &saver, more], None)?;
+        driver.probe(&Request::new(["out"])).map(drop)
+    };
+    for url in ["{place}.csv", "s3://{place}.csv"] {
+        assert_has(saves(url, "").unwrap_err(), &["module `other`, which may choose where `out` goes"]);
+    }
+    assert_has(saves("s{place}.csv", "").unwrap_err(), &["more than a name in a URL"]);
+    saves("out/{id_of_run}.csv", "config.id_of_run = 'a'").unwrap();
 }

@@ -1,37 +1,19 @@
 //! Each misdeed gets a named error in good time, costs the host little memory, and leaves the driver whole.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 use wadi::ErrorKind::{Denied, Limit, Module, Node};
 use wadi::{Builder, ErrorKind, Limits, ModuleSource, Request};
-use wadi_tests::{assert_has, component, cutting, json_of};
+use wadi_tests::{assert_has, component, cutting, json_of, under_memory_cap};
 
 use super::stranger;
 use crate::files::Folder;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
-const MEMORY_CAP_KB: usize = 500 << 10;
 
 fn limits() -> Limits {
     Limits { memory: 64 << 20, timeout: TIMEOUT, output: 32 << 20, ..Limits::default() }
-}
-
-/// Runs a test again as the only one in its process, whose peak memory is then its own.
-fn alone(name: &str, test: impl FnOnce()) {
-    if std::env::var_os("WADI_TEST_ALONE").is_some() {
-        return test();
-    }
-    // Building and compiling are not what is measured.
-    drop(stranger(limits()));
-    let mut again = Command::new(std::env::current_exe().unwrap());
-    let output = again
-        .args(["--exact", &format!("safety::misdeeds::{name}")])
-        .env("WADI_TEST_ALONE", "1")
-        .output()
-        .unwrap();
-    assert_has(String::from_utf8_lossy(&output.stdout), &["1 passed"]);
 }
 
 #[track_caller]
@@ -45,15 +27,11 @@ fn refused<T>(case: &str, kind: ErrorKind, expected: &str, run: impl FnOnce() ->
     );
     // Wide of the mark, so that a busy machine passes and a hang does not.
     assert!(started.elapsed() < 10 * TIMEOUT && error.to_string().len() < 8192, "{case}");
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let peak: usize =
-        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-    assert!(peak < MEMORY_CAP_KB, "{case} took {peak} KB");
 }
 
 #[test]
 fn of_running_nodes() {
-    alone("of_running_nodes", || {
+    under_memory_cap(|| {
         let driver = stranger(limits()).build().unwrap();
         for (node, kind, expected) in [
             ("panics", Node, "nothing there"),
@@ -104,7 +82,7 @@ fn of_running_nodes() {
 
 #[test]
 fn of_loaders_and_savers() {
-    alone("of_loaders_and_savers", || {
+    under_memory_cap(|| {
         let folder = Folder::new();
         for name in ["open/a.csv", "open-not/a.csv", "secret.csv"] {
             folder.write(name, "a\n1\n");
@@ -137,7 +115,7 @@ fn of_loaders_and_savers() {
         }
         refused("a glob over a link", Denied, "leads outside", || scan("open/*.csv"));
         refused("escaped dots", ErrorKind::Io, "no such file", || scan("open/%2e%2e/secret.csv"));
-        for url in ["open/wadi.toml", "open/cache/compiled/a.cwasm"] {
+        for url in ["open/wadi.toml", "open/wadi.lock", "open/cache/compiled/a.cwasm"] {
             refused(url, Denied, "no grant covers", || save(url));
         }
         for node in ["retries_for_ever", "retries_much_later"] {
@@ -163,7 +141,7 @@ fn starting(core: &str) -> Vec<u8> {
 
 #[test]
 fn of_components() {
-    alone("of_components", || {
+    under_memory_cap(|| {
         let honest = component("tests/modules/faulty");
         let load = |bytes: &[u8], limits| {
             Builder::new()
@@ -211,5 +189,22 @@ fn of_components() {
             json_of(&load(&honest, limits()).unwrap(), "errs", json!({ "a": 1 })).unwrap(),
             json!(1.0)
         );
+    });
+}
+
+#[test]
+fn of_queries() {
+    under_memory_cap(|| {
+        let folder = Folder::new();
+        let endless =
+            "WITH RECURSIVE n AS (SELECT 1 AS i UNION ALL SELECT 1 FROM n) SELECT count(*) AS i FROM n";
+        folder.write("a.sql", format!("CREATE VIEW endless AS {endless}; CREATE VIEW one AS SELECT 1 AS i"));
+        folder.write("b.sql", "CREATE VIEW reader AS SELECT i FROM endless");
+        let toml = "modules = { a = 'a.sql', b = 'b.sql' }\nlimits.a.query = '1s'";
+        let driver = super::project(&folder, toml, None).unwrap();
+        for node in ["endless", "reader"] {
+            refused(node, Limit, "query time of 1s", || json_of(&driver, node, json!({})));
+            assert_eq!(json_of(&driver, "one", json!({})).unwrap(), json!([{ "i": 1 }]));
+        }
     });
 }

@@ -38,7 +38,7 @@ pub fn build(args: &BuildArgs, terminal: &Terminal) -> Result<()> {
         driver.graph().validate_functions()?;
         let output =
             args.output.clone().unwrap_or_else(|| project.root().join("build").join(format!("{name}.wasm")));
-        super::write_file(&output, &component)?;
+        wadi::store::write_whole(&output, &component)?;
         terminal.say(&format!("built {} ({})", output.display(), HumanBytes(component.len() as u64)));
     }
     Ok(())

@@ -37,7 +37,7 @@ pub fn graph(args: &PictureArgs, terminal: &Terminal) -> Result<()> {
     };
     let picture = Picture::new(driver.graph(), &view)?.render(format)?;
     match &args.output {
-        Some(file) => super::write_file(file, picture.as_bytes())
+        Some(file) => wadi::store::write_whole(file, picture.as_bytes())
             .map(|()| terminal.say(&format!("drew {}", file.display()))),
         None => to_stdout(|out| out.write_all(picture.as_bytes())),
     }

@@ -9,7 +9,6 @@ mod ls;
 mod run;
 mod test;
 
-use std::io::Write;
 use std::path::Path;
 
 pub use build::build;
@@ -20,7 +19,6 @@ pub use inspect::inspect;
 pub use ls::ls;
 pub use run::run;
 pub use test::test;
-use wadi::store::Replacement;
 use wadi::{Builder, Driver, Error, ErrorKind, Literal, Project, Request, Result, split_place};
 
 use crate::args::{GraphArgs, RequestArgs};
@@ -30,13 +28,6 @@ pub fn new(folder: &Path, terminal: &Terminal) -> Result<()> {
     wadi::new_project(folder)?;
     terminal.say(&format!("created {0}; next: wadi run -C {0}", folder.display()));
     Ok(())
-}
-
-/// Replaces the file whole, or not at all.
-fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
-    let written =
-        Replacement::new(path).and_then(|file| file.file().write_all(contents).and_then(|()| file.commit()));
-    written.map_err(Error::wrap(ErrorKind::Io, format!("cannot write {}", path.display())))
 }
 
 /// Without a wadi.toml, flags may say all that one would.

@@ -23,8 +23,7 @@ impl ActivePass<'_> {
     ) -> Result<Vec<ArrayRef>> {
         let prepared = self.environment.prepared;
         let node = &prepared.graph.nodes()[id];
-        let module = node.module.expect("a call is in a module");
-        let (slot, limits) = (prepared.graph.slot(module), prepared.modules[module].limits());
+        let (slot, limits) = prepared.owner(id).expect("a call is in a module");
         let mut bytes = 0;
         let mut send = |requests: &ArrayRef| {
             let requests = requests.as_string::<i32>();

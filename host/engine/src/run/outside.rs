@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, NullArray, RecordBatch};
 use arrow_schema::Schema;
 use serde_json::json;
 use wadi_graph::plan::{HeldId, Kind, Plan, ScanOrigin, Store};
-use wadi_graph::{Effect, ErrorKind, Field, Literal, NodeId, Result, Retry, SAVED, Type};
+use wadi_graph::{Effect, ErrorKind, Field, Limit, Literal, NodeId, Result, Retry, SAVED, Type};
 
 use super::describe::{Asked, asked, unknown};
 use super::pass::ActivePass;
@@ -88,7 +88,11 @@ impl<'a> ActivePass<'a> {
                         let values =
                             effect.values.iter().cloned().zip(scalars.iter().map(|scalar| scalar[0].clone()));
                         let name = prepared.graph.nodes()[*node].name.clone();
-                        let query = Query { name, text, tables: tables.collect(), values: values.collect() };
+                        let time_limit = prepared
+                            .owner(*node)
+                            .map(|(slot, limits)| (limits.query, limits.refusal(Limit::Query, slot)));
+                        let (tables, values) = (tables.collect(), values.collect());
+                        let query = Query { name, text, tables, values, time_limit };
                         world.query(effect.owner.as_deref(), query, functions)?
                     }
                     Asked::Save(_) => return Err(unknown()),
@@ -182,10 +186,7 @@ impl<'a> ActivePass<'a> {
     /// Does a node's work, and blames the node if the last attempt fails.
     fn on_behalf<T>(&self, node: NodeId, retry: Option<Retry>, work: impl Fn() -> Result<T>) -> Result<T> {
         let graph = &self.environment.prepared.graph;
-        let node = &graph.nodes()[node];
-        let limits = node
-            .module
-            .map(|module| (graph.slot(module), self.environment.prepared.modules[module].limits()));
+        let (limits, node) = (self.environment.prepared.owner(node), &graph.nodes()[node]);
         let attempts =
             Attempts::new(&node.name, retry, limits.as_ref().map(|(slot, limits)| (*slot, limits)));
         self.retrying(attempts, work).map_err(|error| match error.kind() {

@@ -1,7 +1,7 @@
 //! Finds all that holds a tagged node's values: the node, and the tables that it is a column of.
 
 use indexmap::IndexSet;
-
+use serde::{Deserialize, Serialize};
 use wadi_attributes::Tag;
 
 use super::Tainted;
@@ -11,10 +11,27 @@ use crate::{Definition, Graph, NodeId, Read, TagFilter, Type};
 pub(super) type Part = Option<String>;
 
 /// Goes by name, so that it still holds in a graph whose modules have been swapped or replaced.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
 pub struct Mark {
-    node: String,
-    part: Part,
+    pub(super) node: String,
+    pub(super) part: Part,
+}
+
+/// `node`, or `node[column]`.
+impl From<Mark> for String {
+    fn from(Mark { node, part }: Mark) -> Self {
+        part.map_or_else(|| node.clone(), |column| format!("{node}[{column}]"))
+    }
+}
+
+impl From<String> for Mark {
+    fn from(text: String) -> Self {
+        match text.strip_suffix(']').and_then(|rest| rest.split_once('[')) {
+            Some((node, column)) => Self { node: node.to_owned(), part: Some(column.to_owned()) },
+            None => Self { node: text, part: None },
+        }
+    }
 }
 
 /// Whether two spellings could name one column. It errs towards yes.
@@ -31,8 +48,8 @@ pub(super) fn has_columns(ty: &Type) -> bool {
 }
 
 impl Graph {
-    /// `is_lifted` names nodes whose own tags do not count.
-    pub fn marks(&self, tag: &TagFilter, is_lifted: impl Fn(&str) -> bool) -> Vec<Mark> {
+    /// The nodes that have a protected tag.
+    pub fn bearers(&self, tag: &TagFilter) -> Vec<&str> {
         // `PII` must not be a way to lose the protection of `pii`.
         let is_same = |a: &String, b: &String| a.trim().eq_ignore_ascii_case(b.trim());
         let has_value = |own: &Tag| {
@@ -43,7 +60,12 @@ impl Graph {
             .nodes
             .iter()
             .filter(|node| node.tags.iter().any(|(key, own)| is_same(key, &tag.key) && has_value(own)));
-        let own: Vec<_> = tagged.map(|node| Mark { node: node.name.clone(), part: None }).collect();
+        tagged.map(|node| node.name.as_str()).collect()
+    }
+
+    /// These nodes, and all that may hold their values. `is_lifted` names nodes whose own tags do not count.
+    pub fn marks(&self, bearers: &[&str], is_lifted: impl Fn(&str) -> bool) -> Vec<Mark> {
+        let own: Vec<_> = bearers.iter().map(|&name| Mark { node: name.to_owned(), part: None }).collect();
         let carriers = self.carriers(&own, |id| is_lifted(&self.nodes[id].name));
         let found = carriers.into_iter().map(|(id, part)| Mark { node: self.nodes[id].name.clone(), part });
         // A lift may not hold in the graph that these are for.

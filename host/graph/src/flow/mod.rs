@@ -11,7 +11,8 @@ use marks::{Part, same_column};
 use petgraph::graph::NodeIndex;
 
 use crate::{
-    Definition, Dependency, Error, ErrorKind, Graph, Node, NodeId, Read, Result, TagFilter, Type, toml_key,
+    Definition, Dependency, Effect, Error, ErrorKind, Graph, Node, NodeId, Read, Result, TagFilter, Type,
+    toml_key,
 };
 
 /// Only the project says any of this.
@@ -42,6 +43,8 @@ pub(crate) struct Spread {
     marked: HashSet<NodeId>,
     /// The nodes that it taints whole.
     tainted: HashSet<NodeId>,
+    /// Those, and the tables that it taints a column of.
+    touched: HashSet<NodeId>,
     /// The slots that it may not reach, and the way out of each.
     closed: HashMap<String, String>,
 }
@@ -83,10 +86,36 @@ impl Graph {
         leaks
     }
 
+    /// Whether any part of a node's value is downstream of a protected tag.
+    pub fn is_private(&self, id: NodeId) -> bool {
+        self.spreads.iter().any(|spread| spread.touched.contains(&id))
+    }
+
+    /// Whether what a node logs or fails with could tell of such data, even if its value is lifted.
+    pub fn handles_private(&self, id: NodeId) -> bool {
+        self.is_private(id) || self.nodes[id].dependencies.iter().any(|read| self.is_private(read.node))
+    }
+
+    pub fn has_private(&self) -> bool {
+        self.spreads.iter().any(|spread| !spread.touched.is_empty())
+    }
+
+    /// The slots whose modules choose the host or the bucket of one of the project's own loaders or savers.
+    fn steering_slots(&self, node: &Node) -> Vec<&str> {
+        let chosen_by = node.effect().filter(|effect| effect.owner.is_none()).map(Effect::open_destination);
+        let reads = node
+            .dependencies
+            .iter()
+            .filter(|read| chosen_by.iter().flatten().any(|name| *name == read.parameter));
+        let starts: Vec<_> = reads.map(|read| read.node).collect();
+        let upstream = if starts.is_empty() { starts } else { self.needed(starts, |_| false, false) };
+        upstream.into_iter().filter_map(|id| self.acting_slot(&self.nodes[id])).collect()
+    }
+
     /// Whether a query may call a node as a function. The graph has no edge for that.
     pub fn may_call(&self, query: NodeId, function: NodeId) -> Result<()> {
         let Node { name, .. } = &self.nodes[function];
-        self.spreads.iter().try_for_each(|Spread { tag, marked, tainted, closed }| {
+        self.spreads.iter().try_for_each(|Spread { tag, marked, tainted, closed, .. }| {
             let slot = self.acting_slot(&self.nodes[function]).unwrap_or_default();
             match closed.get(slot) {
                 Some(way_out) if tainted.contains(&query) => {
@@ -112,7 +141,14 @@ impl Graph {
         let open = policy.slots.iter().filter(|(_, trust)| !trust.sees.contains(tag));
         let closed: HashMap<_, _> =
             open.filter_map(|(slot, trust)| Some((slot.clone(), trust.way_out.clone()?))).collect();
-        let closed_slot = |node: &Node| self.acting_slot(node).and_then(|slot| closed.get_key_value(slot));
+        let sees = |slot: &&str| policy.slots.get(*slot).is_some_and(|trust| trust.sees.contains(tag));
+        let closed_slot = |node| match self.acting_slot(node) {
+            Some(slot) => closed.get(slot).map(|way_out| (slot, way_out.clone())),
+            None => {
+                let slot = self.steering_slots(node).into_iter().find(|slot| !sees(slot))?;
+                Some((slot, format!("choose where `{}` goes", node.name)))
+            }
+        };
         let is_lifted = |id: NodeId| {
             let node = &self.nodes[id];
             policy
@@ -142,18 +178,16 @@ impl Graph {
                 }
             }
         }
-        let refusal = |(reader, (slot, way_out, from)): (NodeId, (&String, &String, Tainted))| {
+        let refusal = |(reader, (slot, way_out, from)): (NodeId, (&str, String, Tainted))| {
             const LONGEST_PATH: usize = 50;
             let steps = std::iter::successors(Some(&from), |step| tainted[*step].as_ref());
-            let spelt = |(id, part): &Tainted| match part {
-                Some(column) => format!("{}[{column}]", self.nodes[*id].name),
-                None => self.nodes[*id].name.clone(),
-            };
-            let mut path: Vec<_> = steps.take(LONGEST_PATH).map(spelt).collect();
+            let spelt =
+                |(id, part): &Tainted| Mark { node: self.nodes[*id].name.clone(), part: part.clone() }.into();
+            let mut path: Vec<String> = steps.take(LONGEST_PATH).map(spelt).collect();
             path.extend((path.len() == LONGEST_PATH).then(|| "...".into()));
             path.reverse();
             let path = format!("by way of {} -> {}", path.join(" -> "), self.nodes[reader].name);
-            (reader, leak(tag, slot, way_out, from.1.is_some()).cause(path))
+            (reader, leak(tag, slot, &way_out, from.1.is_some()).cause(path))
         };
         refusals.extend(leaks.into_iter().map(refusal));
         // Config that chooses variants, copies or names reaches a module by no edge.
@@ -166,11 +200,12 @@ impl Graph {
                 self.nodes.iter().enumerate().filter_map(|(id, node)| Some((id, closed_slot(node)?)));
             let cause = format!("the config key `{key}` shapes the graph");
             refusals.extend(
-                acting.map(|(id, (slot, way_out))| (id, leak(tag, slot, way_out, false).cause(&cause))),
+                acting.map(|(id, (slot, way_out))| (id, leak(tag, slot, &way_out, false).cause(&cause))),
             );
         }
+        let touched = tainted.keys().map(|(id, _)| *id).collect();
         let tainted = tainted.into_keys().filter(|(_, part)| part.is_none()).map(|(id, _)| id).collect();
-        Spread { tag: tag.clone(), marked, tainted, closed }
+        Spread { tag: tag.clone(), marked, tainted, touched, closed }
     }
 
     /// The part of a node that is tainted by this part of one of its dependencies, if any is.
