@@ -44,6 +44,7 @@ def wadi_command(setup: Setup, job: Job, source: Path) -> list[str | Path]:
     return [
         setup.wadi,
         "run",
+        "--no-cache",
         *job.outputs,
         *modules,
         "--from",

@@ -8,9 +8,11 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
+import cache
 import etl
 import features
 import keyed
+import serve
 import six_rows
 import wide
 from measure import Setup
@@ -18,6 +20,8 @@ from measure import Setup
 WORKLOADS = {
     "features": features.features,
     "online": features.online,
+    "serve": serve.serve,
+    "cache": cache.cache,
     "etl": etl.etl,
     "keyed": keyed.keyed,
     "wide": wide.wide,

@@ -24,7 +24,7 @@ def project(setup: Setup) -> Path:
 def commands(setup: Setup) -> tuple[list[str | Path], list[str | Path]]:
     """Wadi's and Hamilton's, which are checked to print the same table."""
     folder = project(setup)
-    wadi: list[str | Path] = [setup.wadi, "run", "-C", folder, "--format", "csv"]
+    wadi: list[str | Path] = [setup.wadi, "run", "--no-cache", "-C", folder, "--format", "csv"]
     script = Path(__file__).with_name("six_rows_hamilton.py")
     hamilton: list[str | Path] = [sys.executable, script, folder / "data/marketing.csv"]
     tables = [pd.read_csv(io.StringIO(output_of(command))) for command in (wadi, hamilton)]
@@ -68,7 +68,7 @@ def memory(setup: Setup) -> None:
             for _ in range(millions):
                 writer.write_table(pa.table([random.random(10**6), random.integers(1, 500, 10**6)], schema))
         started = time.perf_counter()
-        peak = peak_megabytes([setup.wadi, "run", "-C", project(setup), "--from", inputs, "--to", results])
+        peak = peak_megabytes([setup.wadi, "run", "--no-cache", "-C", project(setup), "--from", inputs, "--to", results])
         seconds = time.perf_counter() - started
         table = parquet.read_table(results, columns=["spend", "spend_z"])
         spend = table["spend"].to_numpy()

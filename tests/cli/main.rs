@@ -6,9 +6,12 @@ mod clouds;
 mod commands;
 mod compile_errors;
 mod databases;
+mod digits;
 mod interruptions;
 mod lineage;
+mod operating;
 mod projects;
+mod serving;
 mod strangers;
 mod streams;
 

@@ -7,6 +7,7 @@ mod failures;
 mod files;
 mod modelling;
 mod names;
+mod operating;
 mod outside;
 mod random_graphs;
 mod row_sets;

@@ -87,6 +87,26 @@ impl Server {
         server.with_bucket("azure")
     }
 
+    /// A tracking server, which is also an OTLP receiver.
+    pub fn mlflow() -> Self {
+        let installed =
+            std::env::var_os("WADI_TEST_MLFLOW").expect("`scripts/test` installs MLflow, and says where");
+        let server = Self::start(|port, folder| {
+            let mut command = Command::new(Path::new(&installed).join("bin/mlflow"));
+            command.args(["server", "--host", "127.0.0.1", "--workers", "1", "--port", &port.to_string()]);
+            command.envs([
+                ("MLFLOW_DISABLE_TELEMETRY", "true"),
+                ("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false"),
+            ]);
+            command.current_dir(folder).env("HOME", folder);
+            command
+        });
+        wait_until(|| {
+            crate::web::send(server.port, "GET /health", "", b"").is_ok_and(|(status, _)| status == 200)
+        });
+        server
+    }
+
     pub fn postgres() -> Self {
         let server = Self::start(|port, folder| {
             let program = |name: &str| {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -15,8 +16,16 @@ const SETTINGS: [&str; 3] = [
     // Overflow in a node is an error, not a wrapped number.
     "profile.release.overflow-checks=true",
     "profile.release.strip=true",
-    "target.wasm32-unknown-unknown.rustflags=['-Ctarget-feature=+simd128']",
+    // Many crates link getrandom and never call it. It does not build for Wasm unless it is told to fail.
+    r#"target.wasm32-unknown-unknown.rustflags=['--cfg=getrandom_backend="unsupported"', '-Ctarget-feature=+simd128']"#,
 ];
+
+/// Names each dependency's files by its name and version, so that a module holds no path of this machine. In
+/// `rustflags`, a folder would differ from project to project, and they could not share their builds.
+const COMPILER: &str = r#"#!/bin/sh
+[ -n "$CARGO_MANIFEST_DIR" ] || exec "$@"
+exec "$@" "--remap-path-prefix=$CARGO_MANIFEST_DIR=/$CARGO_PKG_NAME-$CARGO_PKG_VERSION"
+"#;
 
 pub(crate) struct Cargo<'a> {
     pub toolchain: &'a Toolchain,
@@ -58,12 +67,25 @@ impl Cargo<'_> {
             .arg("--target-dir")
             .arg(&self.target);
         // ahash would otherwise build a random seed into the module.
-        command.env("CONST_RANDOM_SEED", "wadi");
+        command.env("CONST_RANDOM_SEED", "wadi").env("RUSTC_WRAPPER", self.compiler());
         command
+    }
+
+    fn compiler(&self) -> PathBuf {
+        self.target.join("rustc-without-paths")
+    }
+
+    fn provide_compiler(&self) -> Result<()> {
+        let path = self.compiler();
+        if fs::read(&path).ok().as_deref() != Some(COMPILER.as_bytes()) {
+            write_whole(&path, COMPILER.as_bytes())?;
+        }
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o700)).map_err(io_error(&path))
     }
 
     /// With `distrust`, the workspace's own crates are built again whatever Cargo thinks of them.
     pub fn build(&self, distrust: bool, observer: &dyn Fn(BuildEvent<'_>)) -> Result<Artifact> {
+        self.provide_compiler()?;
         let mut locate = self.toolchain.command("cargo");
         locate.current_dir(self.folder).args(["locate-project", "--workspace", "--message-format", "plain"]);
         let workspace = succeeds(&mut locate).map_err(failed)?;

@@ -46,5 +46,11 @@ fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
         Command::Graph(args) => commands::graph(&args, terminal),
         Command::Diff(args) => commands::diff(&args, terminal),
         Command::Test(args) => commands::test(&args, terminal),
+        Command::Fit(args) => commands::fit(&args, terminal),
+        Command::Backfill(args) => commands::backfill(&args, terminal),
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => commands::serve(args, terminal),
+        Command::Runs(args) => commands::runs(&args, terminal),
+        Command::Cache(args) => commands::cache(&args, terminal),
     }
 }

@@ -4,9 +4,12 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
 pub use wadi::store::inert;
-use wadi::{BuildEvent, Error, Event, Level};
+use wadi::{BuildEvent, Error, Event, Level, Written};
+
+use crate::args::LogFormat;
+use crate::print::count;
 
 /// A run that ends sooner than this shows no progress.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -22,18 +25,47 @@ struct Progress {
     bar: Option<ProgressBar>,
     /// When progress may next be shown.
     due: Instant,
+    /// Whether each line must be JSON.
+    is_json: bool,
 }
 
 impl Terminal {
     pub fn new() -> Self {
-        Self(Arc::new(Mutex::new(Progress { bar: None, due: Instant::now() + PATIENCE })))
+        Self(Arc::new(Mutex::new(Progress { bar: None, due: Instant::now() + PATIENCE, is_json: false })))
     }
 
     fn progress(&self) -> std::sync::MutexGuard<'_, Progress> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn log_as(&self, format: LogFormat) {
+        self.progress().is_json = format == LogFormat::Json;
+    }
+
     pub fn say(&self, text: &str) {
+        if self.progress().is_json {
+            return self.say_json(&serde_json::json!({ "event": "message", "text": text }));
+        }
+        self.write(text);
+    }
+
+    /// JSON lets some control characters stand as they are.
+    pub fn say_json(&self, json: &serde_json::Value) {
+        let escape = |c: char| {
+            if inert(c.encode_utf8(&mut [0; 4]), false).len() > c.len_utf8() {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.into()
+            }
+        };
+        self.write(&json.to_string().chars().map(escape).collect::<String>());
+    }
+
+    pub fn wrote(&self, Written { rows, location, bytes, .. }: &Written) {
+        self.say(&format!("wrote {} to {location} ({})", count(*rows, "row"), HumanBytes(*bytes)));
+    }
+
+    fn write(&self, text: &str) {
         let write = || _ = writeln!(io::stderr(), "{}", inert(text, true));
         match &self.progress().bar {
             Some(bar) => bar.suspend(write),
@@ -72,7 +104,7 @@ impl Terminal {
                     Some(fraction),
                 );
             }
-            Event::Log { slot, level, message } if level <= Level::Info => {
+            Event::Log { slot, level, message, .. } if level <= Level::Info => {
                 self.say(&format!(
                     "[{slot}] {}: {}",
                     format!("{level:?}").to_lowercase(),
@@ -82,6 +114,7 @@ impl Terminal {
             Event::Check(result) => {
                 result.error().filter(|_| result.warn).iter().for_each(|error| self.warn(error))
             }
+            Event::Warning(error) => self.warn(error),
             Event::Retry { node, attempt, attempts, delay, error } => {
                 self.warn(
                     &error.clone().context(format!(

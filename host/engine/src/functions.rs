@@ -103,7 +103,12 @@ impl Functions {
                     .collect(),
                 returns,
                 bound: bound.collect::<Result<_>>()?,
-                ready: PreparedStage::new(&stage, &*self.modules[module])?,
+                ready: PreparedStage::new(
+                    &stage,
+                    &*self.modules[module],
+                    &self.graph,
+                    self.graph.has_private(),
+                )?,
                 stage,
                 owner: self.clone(),
             })

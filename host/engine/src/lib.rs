@@ -5,7 +5,9 @@
 
 mod attempts;
 mod bind;
+mod cache;
 mod checks;
+mod events;
 mod functions;
 pub mod ipc;
 mod kernels;
@@ -16,17 +18,22 @@ mod run;
 mod sink;
 mod source;
 mod stream;
+mod summary;
 mod table;
 mod values;
 mod world;
 
 pub use attempts::Attempts;
 pub use bind::{Bindings, check};
+pub use cache::frames::{decode as decode_arrays, encode as encode_arrays};
+pub use cache::{Cache, CacheDraft, CacheEntry, Key, Label};
 pub use checks::{CheckResult, Sample};
+pub use events::{Artifact, CacheUse, Event, Keeping, Level, PassReport, StageReport};
 pub use functions::{Function, Functions};
 pub use kernels::groups::rows_by_key;
+pub use kernels::keys::Keys;
 pub use module::{Fault, FaultRow, Instance, Module, Runnable, States};
-pub use monitor::{Event, Level, Monitor};
+pub use monitor::Monitor;
 pub use prepared::Prepared;
 pub use run::{Cutting, Environment, Report, Run, Stores, Task};
 pub use sink::{Append, Collect, Sink};
@@ -34,7 +41,8 @@ pub use source::{
     Bounds, Claim, ColumnIndex, MemorySource, Pruner, Scanner, Source, SourceColumn, column_key, table_array,
 };
 pub use stream::StreamScanner;
-pub use table::{OpenTable, copy};
+pub use summary::{Numbers, Summary};
+pub use table::{OpenTable, copy, read_columns};
 pub use values::convert::{convert, plain};
 pub use values::literal::json_array;
 pub use values::text::{TextFormat, Unparsed, parse_texts};

@@ -2,32 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use wadi_graph::{Error, ErrorKind, Result};
+use wadi_graph::{Error, ErrorKind, Graph, NodeId, Result};
 
-use crate::CheckResult;
-
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// A morsel has been through a pass. Passes are counted from 1, and only those that read rows.
-    Progress { pass: usize, passes: usize, source: &'a str, rows: u64, fraction: f64 },
-    /// A module's own words, which are not to be trusted.
-    Log { slot: &'a str, level: Level, message: &'a str },
-    /// A check has seen all its rows, and passed or failed.
-    Check(&'a CheckResult),
-    /// This attempt, counted from 1, has failed. Another follows after the delay.
-    Retry { node: &'a str, attempt: u32, attempts: u32, delay: Duration, error: &'a Error },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Error,
-    Warn,
-    Info,
-    Debug,
-}
+use crate::{Event, Level};
 
 type Observer = dyn Fn(Event<'_>) + Send + Sync;
 
@@ -36,6 +14,16 @@ type Observer = dyn Fn(Event<'_>) + Send + Sync;
 pub struct Monitor {
     observer: Option<Arc<Observer>>,
     cancelled: Arc<AtomicBool>,
+    speakers: Option<Arc<Speakers>>,
+}
+
+/// Whose words a stage's logs are.
+pub(crate) struct Speakers {
+    pub graph: Arc<Graph>,
+    /// The node of each step.
+    pub nodes: Vec<NodeId>,
+    /// Any step could tell of what another in its instance was given.
+    pub is_private: bool,
 }
 
 impl Monitor {
@@ -46,6 +34,32 @@ impl Monitor {
     /// Shares this one's cancellation, but tells nobody of events.
     pub(crate) fn silenced(&self) -> Self {
         Self { observer: None, ..self.clone() }
+    }
+
+    /// The same, for the instances of one stage.
+    pub(crate) fn of_stage(&self, speakers: &Arc<Speakers>) -> Self {
+        Self { speakers: self.observer.as_ref().map(|_| speakers.clone()), ..self.clone() }
+    }
+
+    /// Tells `observer` of each event too.
+    pub fn and(self, observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        let first = self.clone();
+        let both = move |event: Event<'_>| {
+            first.notify(event);
+            observer(event);
+        };
+        Self { observer: Some(Arc::new(both)), ..self }
+    }
+
+    /// `step` is the module's word, so it may be out of range.
+    pub fn log(&self, slot: &str, step: Option<u32>, level: Level, message: &str) {
+        let stage = self.speakers.as_deref();
+        let node = stage
+            .zip(step)
+            .and_then(|(stage, step)| Some(&stage.graph.nodes()[*stage.nodes.get(step as usize)?]));
+        let (node, is_private) =
+            (node.map(|node| node.name.as_str()), stage.is_some_and(|stage| stage.is_private));
+        self.notify(Event::Log { slot, node, level, message, is_private });
     }
 
     pub fn notify(&self, event: Event<'_>) {

@@ -1,11 +1,14 @@
 //! A plan, with all that its runs can share worked out.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wadi_graph::plan::{Kind, Plan, Planned, Stage};
 use wadi_graph::{Error, Graph, Limits, NodeId, Result, Type};
 
+use crate::cache::signature::Signature;
 use crate::ipc::Encoder;
+use crate::kernels::pins::LastRecalled;
+use crate::monitor::Speakers;
 use crate::{Module, Runnable, checks};
 
 pub struct Prepared {
@@ -14,6 +17,9 @@ pub struct Prepared {
     pub planned: Planned,
     /// For each operation of each pass, if it is a stage.
     pub(crate) stages: Vec<Vec<Option<PreparedStage>>>,
+    /// For each pass, once a run with a cache asks.
+    pub(crate) signatures: OnceLock<Vec<Signature>>,
+    pub(crate) recalled: LastRecalled,
 }
 
 pub(crate) struct PreparedStage {
@@ -22,6 +28,7 @@ pub(crate) struct PreparedStage {
     pub encoders: Vec<Option<Encoder>>,
     /// The schema of what it emits; `None` for a table.
     pub output: Option<Encoder>,
+    pub speakers: Arc<Speakers>,
 }
 
 impl Prepared {
@@ -32,14 +39,16 @@ impl Prepared {
         let passes = planned.plan.as_ref().map_or(&[][..], |plan| &plan.passes);
         let prepare = |kind: &Kind| match kind {
             Kind::Stage(stage) | Kind::Reduce { merge: stage, .. } => {
-                PreparedStage::new(stage, &*modules[stage.module]).map(Some)
+                let is_private = stage.nodes.iter().any(|&node| graph.handles_private(node));
+                PreparedStage::new(stage, &*modules[stage.module], &graph, is_private).map(Some)
             }
             _ => Ok(None),
         };
         let stages = passes
             .iter()
             .map(|pass| pass.operations.iter().map(|operation| prepare(&operation.kind)).collect());
-        Ok(Self { stages: stages.collect::<Result<_>>()?, graph, modules, planned })
+        let (stages, (signatures, recalled)) = (stages.collect::<Result<_>>()?, Default::default());
+        Ok(Self { stages, graph, modules, planned, signatures, recalled })
     }
 
     /// The slot and the limits of a node's module, if it has one.
@@ -53,7 +62,7 @@ impl Prepared {
 }
 
 impl PreparedStage {
-    pub fn new(stage: &Stage, module: &dyn Module) -> Result<Self> {
+    pub fn new(stage: &Stage, module: &dyn Module, graph: &Arc<Graph>, is_private: bool) -> Result<Self> {
         let encoder = |types: &[Type]| (types != [Type::Table]).then(|| Encoder::new(types)).transpose();
         let output = encoder(&stage.emits)?;
         Ok(Self {
@@ -61,6 +70,7 @@ impl PreparedStage {
                 .prepare(&stage.program, output.as_ref().map_or(&[], |output| &output.schema_message)),
             encoders: stage.streams.iter().map(|stream| encoder(&stream.types)).collect::<Result<_>>()?,
             output,
+            speakers: Arc::new(Speakers { graph: graph.clone(), nodes: stage.nodes.clone(), is_private }),
         })
     }
 }

@@ -45,6 +45,16 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
+    /// Which files it was when it was opened, to tell what wrote them.
+    fn stamp(&self) -> Option<&str> {
+        None
+    }
+
+    /// Equal only for sources that give the same rows. `None` unless that is certain, now.
+    fn version(&self) -> Option<String> {
+        None
+    }
+
     /// How a query would be run.
     fn explain(&self) -> Result<Option<String>> {
         Ok(None)

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{Field, Fields};
 use wadi_graph::plan::Scan;
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
+use crate::kernels::columns::extract;
 use crate::source::expect_columns;
-use crate::{Cutting, Monitor, Pruner, Scanner, Sink, Source, Usage, World, data_type};
+use crate::values::chunks::concat;
+use crate::{Cutting, Monitor, Pruner, Scanner, Sink, Source, Usage, World, convert, data_type};
 
 #[derive(Clone)]
 pub struct OpenTable {
@@ -73,6 +75,29 @@ pub fn copy(source: &dyn Source, sink: &dyn Sink, monitor: &Monitor) -> Result<(
         sink.encode((claim.decode)()?.iter().map(|table| RecordBatch::from(table.as_struct())).collect())?()?;
         if claim.is_last {
             return Ok(());
+        }
+    }
+}
+
+/// All the rows of these columns, each as its type.
+pub fn read_columns(source: Arc<dyn Source>, columns: &[(String, Type)]) -> Result<Vec<ArrayRef>> {
+    let expected =
+        expect_columns(source.columns(), columns.iter().map(|(name, ty)| (name.as_str(), Some(ty), true)));
+    let table = OpenTable {
+        types: expected.map_err(|error| error.context(format!("cannot use {}", source.name())))?,
+        source,
+    };
+    let positions: Vec<_> =
+        (0..table.types.len()).filter(|&position| table.types[position].is_some()).collect();
+    let (mut scanner, mut tables) = (table.scan(&positions, None)?, Vec::new());
+    let Cutting { batch_rows, morsel_batches } = Cutting::default();
+    loop {
+        let claim = scanner.claim(batch_rows.get() * morsel_batches.get(), batch_rows.get())?;
+        tables.extend((claim.decode)()?);
+        if claim.is_last {
+            let column =
+                |(name, ty): &(String, Type)| convert(&concat(&extract(name, &tables, None)?)?, ty, Some(0));
+            return columns.iter().map(column).collect();
         }
     }
 }

@@ -40,6 +40,15 @@ pub trait World: Sync {
 
     fn spool(&self, name: &str) -> Result<Box<dyn Spool>>;
 
+    /// What [`Source::stamp`] would be for this place, now.
+    fn stamp(&self, slot: Option<&str>, place: &Place) -> Option<String>;
+
+    /// A URL as messages and records may show it.
+    fn shown(&self, url: &str) -> String;
+
+    /// The time since the run was asked for.
+    fn now(&self) -> Duration;
+
     /// Waits before another attempt, unless the run is cancelled meanwhile.
     fn wait(&self, delay: Duration, monitor: &Monitor) -> Result<()>;
 }

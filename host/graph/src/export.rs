@@ -68,6 +68,7 @@ impl Graph {
             Kind::Host(HostOp::Assemble(_) | HostOp::Pack { .. }) => "assemble",
             Kind::Host(HostOp::Frame { .. }) => "window",
             Kind::Host(HostOp::Group | HostOp::Number | HostOp::Members) => "group",
+            Kind::Host(HostOp::NewKeys | HostOp::Pin(_) | HostOp::Recall) => "pin",
             Kind::Host(HostOp::Flatten(_)) => "fan-out",
             Kind::Host(HostOp::Draws(_)) => "draw",
             Kind::Host(HostOp::Http(..)) => "http",

@@ -51,9 +51,9 @@ impl Graph {
         &self.modules[module].slot
     }
 
-    /// Of each module's code.
-    pub fn digests(&self) -> impl Iterator<Item = &str> {
-        self.modules.iter().map(|module| module.digest.as_str())
+    /// Each slot, and the digest of its module's code.
+    pub fn modules(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.modules.iter().map(|module| (module.slot.as_str(), module.digest.as_str()))
     }
 
     pub fn config(&self) -> &IndexMap<String, Literal> {

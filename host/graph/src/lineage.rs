@@ -3,6 +3,7 @@
 use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 
+use crate::fitted::Given;
 use crate::schedule::postorder;
 use crate::{Error, ErrorKind, Graph, Node, NodeId, Result, Rule, did_you_mean};
 
@@ -104,16 +105,22 @@ impl Graph {
     /// hides what is upstream.
     pub fn needed(
         &self,
-        mut roots: Vec<NodeId>,
+        roots: Vec<NodeId>,
         is_overridden: impl Fn(NodeId) -> bool,
         checks: bool,
     ) -> Vec<NodeId> {
+        self.needed_given(roots, |id| if is_overridden(id) { Given::Value } else { Given::Nothing }, checks)
+    }
+
+    pub(crate) fn needed_given(
+        &self,
+        mut roots: Vec<NodeId>,
+        given: impl Fn(NodeId) -> Given,
+        checks: bool,
+    ) -> Vec<NodeId> {
         let (mut needed, mut seen) = (Vec::new(), vec![false; self.nodes.len()]);
-        let is_overridden: Vec<_> = (0..self.nodes.len()).map(is_overridden).collect();
-        let reads = |id: NodeId| {
-            let reads = if is_overridden[id] { &[][..] } else { &self.nodes[id].dependencies };
-            reads.iter().map(|dependency| dependency.node)
-        };
+        let given: Vec<_> = (0..self.nodes.len()).map(given).collect();
+        let reads = |id: NodeId| self.nodes[id].reads_given(given[id]);
         while !roots.is_empty() {
             let mut found = postorder(roots, |id| reads(id).filter(|&read| !seen[read]));
             found.retain(|&id| !std::mem::replace(&mut seen[id], true));

@@ -111,6 +111,7 @@ pub struct Call {
     /// The argument that reads the seed, and is given each row's draws.
     pub draws: Option<usize>,
     pub needs: Option<Box<Needs>>,
+    pub cache: Option<bool>,
 }
 
 /// What an instance may ask the host for.
@@ -161,7 +162,7 @@ pub struct Retry {
 
 impl Read {
     /// The dependencies whose rows it is on, or with `true` whose parents' rows.
-    fn along(&self, collects: bool, positions: &mut Vec<(usize, bool)>) {
+    pub(crate) fn along(&self, collects: bool, positions: &mut Vec<(usize, bool)>) {
         match self {
             Self::Node(position) => positions.push((*position, collects)),
             Self::Group(members, _) => {

@@ -3,6 +3,8 @@
 //! A plan is a list of passes. A pass streams one source through a list of operations, a morsel at a
 //! time. What a later pass needs is *held* in between: scalars, fold states and gathered columns.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{Ambient, Check, Effect, Field, Literal, ModuleId, NodeId, Result, Retry, Setting, Type};
@@ -100,7 +102,11 @@ pub struct Plan {
     pub nodes: Vec<NodeId>,
     /// Those of them whose values the request supplies.
     pub overridden: Vec<NodeId>,
+    /// For each of the graph's nodes, whether this run has one value of it, and not rows.
+    pub is_scalar: Vec<bool>,
     pub checks: Vec<PlannedCheck>,
+    /// Whether the run is timed and its values are summarised.
+    pub observes: bool,
     /// Whether a failure stops only what depends on it. Each node then has a stage of its own.
     pub keep_going: bool,
     /// The checks that must wait until a table is opened, in words.
@@ -148,12 +154,19 @@ pub struct Pass {
     pub reads: Vec<HeldId>,
     /// Held values that no later pass needs.
     pub releases: Vec<HeldId>,
+    /// The slots to summarise, and the nodes whose values they hold. No other pass has those nodes.
+    pub observed: BTreeMap<Slot, Vec<NodeId>>,
 }
 
 impl Pass {
     /// Whether a user would count it as a pass over rows.
     pub fn reads_rows(&self) -> bool {
         !matches!(self.source, Source::Once) && self.kind != RowKind::Groups
+    }
+
+    /// The node of each step that a module runs.
+    pub fn computed(&self) -> impl Iterator<Item = &NodeId> {
+        self.operations.iter().filter_map(|operation| operation.kind.stage()).flat_map(|stage| &stage.nodes)
     }
 }
 
@@ -215,6 +228,20 @@ pub enum Kind {
     },
 }
 
+impl Kind {
+    pub fn stage(&self) -> Option<&Stage> {
+        match self {
+            Self::Stage(stage) | Self::Reduce { merge: stage, .. } => Some(stage),
+            _ => None,
+        }
+    }
+
+    /// Whether its rows leave the run.
+    pub fn is_sink(&self) -> bool {
+        matches!(self, Self::Host(HostOp::Write(_)) | Self::Store { .. })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Store {
     /// To a temporary file, which is then this scan's table.
@@ -256,6 +283,13 @@ pub enum HostOp {
     Group,
     /// That dictionary with each key's number in the whole pass as its values.
     Number,
+    /// From that dictionary before it is numbered, the keys that no earlier morsel had.
+    NewKeys,
+    /// From whole keys, their states and an empty state, a table whose last row is for every other key.
+    /// Key columns are named for these positions in the node's `by`.
+    Pin(Vec<usize>),
+    /// From such a table and each column of `by`, a view for each row of its key's state.
+    Recall,
     /// From groups, a mask or both, each row's group in the morsel, or null to leave the row out.
     Members,
     /// From a value for each group, and groups, that value for each row.

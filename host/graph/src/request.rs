@@ -7,10 +7,23 @@ pub struct Request {
     pub supplied: Vec<Supplied>,
     /// Whether a failure stops only what depends on it.
     pub keep_going: bool,
-    pub skip_checks: bool,
+    pub checks: Checking,
+    /// Whether results may be cached. A node that takes whole columns then has a stage of its own.
+    pub caches: bool,
+    /// Whether to time the run, and to summarise the values that the host sees.
+    pub observes: bool,
     pub filters: Vec<Filter>,
     /// Whether to open what tables can be opened without reading rows, and do nothing else.
     pub only_opens: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Checking {
+    #[default]
+    All,
+    /// Only the checks that judge each row alone. A request's few rows have no mean to speak of.
+    EachRow,
+    None,
 }
 
 /// Leaves out some rows of a table that is scanned.
@@ -38,6 +51,8 @@ pub enum Role {
     Either,
     /// A table whose columns are inputs. It may have columns that nothing reads.
     Columns,
+    /// What a `Folded` parameter saw in another run, under the name that [`Pin`](crate::Pin) gives it.
+    State,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +76,7 @@ impl Supplied {
             Role::Input => format!("the input `{}`", self.name),
             Role::Override => format!("the override of `{}`", self.name),
             Role::Either => format!("the table given for `{}`", self.name),
+            Role::State => format!("the pinned state `{}`", self.name),
             Role::Columns => self.name.clone(),
         }
     }

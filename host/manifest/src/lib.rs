@@ -2,7 +2,7 @@
 
 mod config;
 mod lock;
-mod slots;
+mod tables;
 mod test_file;
 mod wiring;
 
@@ -11,7 +11,7 @@ pub use lock::Lock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
-pub use slots::{Flow, Grants, HttpGrant, Limits, Sql};
+pub use tables::{Backfill, Cache, Endpoint, Flow, Grants, HttpGrant, Keep, Limits, Runs, Serve, Sql};
 pub use test_file::DataTest;
 use wadi_graph::{Error, ErrorKind, Result, Wiring, did_you_mean};
 
@@ -43,6 +43,10 @@ pub struct Manifest {
     pub stores: IndexMap<String, Settings>,
     pub connections: IndexMap<String, Settings>,
     pub sql: Sql,
+    pub cache: Cache,
+    pub runs: Runs,
+    pub backfill: Backfill,
+    pub serve: Serve,
     /// The colour of each tag in pictures.
     pub styles: IndexMap<String, String>,
     #[serde(skip)]
@@ -99,6 +103,10 @@ impl Manifest {
             stores,
             connections,
             sql,
+            cache,
+            runs,
+            backfill,
+            serve,
             styles,
             nodes,
             mount,
@@ -118,6 +126,10 @@ impl Manifest {
             .into_iter()
             .for_each(|(name, top)| self.connections.entry(name).or_default().0.extend(top.0));
         self.sql.overlay(sql);
+        self.cache.overlay(cache);
+        self.runs.overlay(runs);
+        self.backfill.overlay(backfill);
+        self.serve.overlay(serve);
         self.styles.extend(styles);
         config::overlay(&mut self.config, config);
         config::overlay(&mut self.nodes, nodes);

@@ -13,7 +13,8 @@ mod svg;
 
 use std::str::FromStr;
 
-pub use picture::Picture;
+pub use look::Role;
+pub use picture::{Picture, Sketch};
 use wadi_graph::{Error, ErrorKind, Result, Selection, TagFilter};
 
 /// What to draw, and how. The default is every node.

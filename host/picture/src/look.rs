@@ -7,7 +7,7 @@ pub(crate) const CLUSTER_FILL: &str = "#f6f8fa";
 pub(crate) const CLUSTER_STROKE: &str = "#d1d9e0";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
+pub enum Role {
     Input,
     Config,
     Node,
@@ -37,7 +37,7 @@ impl Role {
         }
     }
 
-    pub fn look(self) -> Look {
+    pub(crate) fn look(self) -> Look {
         let (fill, stroke, stroke_width, is_dashed, is_rounded) = match self {
             Self::Input => ("#ffffff", FAINT, 1, true, false),
             Self::Config => ("#eff2f5", FAINT, 1, false, false),

@@ -30,6 +30,12 @@ pub(crate) struct Card {
     pub cluster: Option<usize>,
 }
 
+pub struct Sketch {
+    pub name: String,
+    pub lines: Vec<String>,
+    pub role: Role,
+}
+
 impl Picture {
     pub fn new(graph: &Graph, view: &View) -> Result<Self> {
         let find = |names: &[String]| names.iter().map(|name| graph.find(name)).collect::<Result<Vec<_>>>();
@@ -84,6 +90,19 @@ impl Picture {
         let styles = styles.map(|style| (style.tag.to_string(), Role::Node.look().styled(&style.colour)));
         let legend = roles.chain(styles).filter(|_| !view.hide_legend).collect();
         Ok(Self { direction: view.direction, cards, edges: edges.into_iter().collect(), clusters, legend })
+    }
+
+    /// From cards alone, for a graph that is no longer at hand. `edges` are positions in `cards`.
+    pub fn sketched(cards: impl IntoIterator<Item = Sketch>, edges: Vec<(usize, usize)>) -> Self {
+        let card = |Sketch { name, lines, role }: Sketch| Card {
+            tooltip: name.clone(),
+            name,
+            lines,
+            look: role.look(),
+            cluster: None,
+        };
+        let cards = cards.into_iter().map(card).collect();
+        Self { direction: Direction::Right, cards, edges, clusters: IndexSet::new(), legend: Vec::new() }
     }
 
     /// The positions of the cards in a cluster, or in none.

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use wadi_graph::descriptor::Descriptor;
+use wadi_store::{is_private, private_folder};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -17,28 +17,13 @@ pub(crate) struct Cache {
     host: u64,
 }
 
-/// Whether nobody else can have written it. What is in the cache runs as native code.
-fn is_private(metadata: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        // SAFETY: the call takes nothing, and cannot fail.
-        metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
-    }
-    #[cfg(not(unix))]
-    !metadata.is_symlink()
-}
-
 impl Cache {
-    /// `None` if the folder cannot be made private.
+    /// `None` if the folder cannot be made private: what is in it runs as native code.
     pub fn open(folder: &Path, engine: &Engine) -> Option<Self> {
-        fs::create_dir_all(folder).ok()?;
-        #[cfg(unix)]
-        fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).ok()?;
+        private_folder(folder).ok()?;
         let mut host = DefaultHasher::new();
         (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut host);
-        is_private(&fs::metadata(folder).ok()?)
-            .then(|| Self { folder: folder.to_owned(), host: host.finish() })
+        Some(Self { folder: folder.to_owned(), host: host.finish() })
     }
 
     fn path(&self, digest: &blake3::Hash, extension: &str) -> PathBuf {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use arrow_buffer::Buffer;
 use wadi_engine::ipc::Pieces;
-use wadi_engine::{Event, Fault, FaultRow, Instance, Level, Monitor, States};
+use wadi_engine::{Fault, FaultRow, Instance, Level, Monitor, States};
 use wadi_graph::{Ambient, Error, ErrorKind, Limit};
 use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower};
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
@@ -71,7 +71,7 @@ impl State {
         self.logged += message.len() + 16;
         let dropped = (Level::Warn, "too much was logged; the rest of this stage's lines are dropped");
         let (level, message) = if self.may_log() { (level, message.as_str()) } else { dropped };
-        self.monitor.notify(Event::Log { slot: &self.module.slot, level, message });
+        self.monitor.log(&self.module.slot, self.step, level, message);
     }
 
     fn fault(&mut self, error: wasmtime::Error) -> Fault {

@@ -9,19 +9,22 @@ mod http_grant;
 mod journal;
 mod local;
 mod location;
+mod private;
 mod save;
 mod secrets;
 mod spool;
 mod stdout;
 mod volume;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use http_grant::HttpGrant;
 pub use local::write_whole;
 pub use location::{Location, redacted};
+pub use private::{is_private, private_folder};
 pub use save::tally;
 pub use secrets::{Secrets, Settings};
 pub use spool::{SpillFile, spool};
@@ -53,6 +56,15 @@ pub struct Access<'a> {
     /// Whether a name that it is granted may resolve to a private address.
     pub private_network: bool,
     pub monitor: &'a Monitor,
+    /// Whether tables are to know their versions, which takes one more look at each file.
+    pub tracks: bool,
+}
+
+impl<'a> Access<'a> {
+    /// That of the user, who needs no grant, from the working folder.
+    pub fn unbounded(monitor: &'a Monitor) -> Self {
+        Self { root: Path::new(""), within: None, private_network: true, monitor, tracks: false }
+    }
 }
 
 impl Storage {
@@ -65,23 +77,50 @@ impl Storage {
             return wadi_data::open(local::stdin()?, &options);
         }
         let (volume, key) = self.volume(&location, access)?;
-        dataset::open(volume, &key, &redacted(&place.url), options)
+        dataset::open(volume, &key, &redacted(&place.url), options, access.tracks)
+    }
+
+    /// What a scan's [`Source::stamp`] would be.
+    pub fn stamp(&self, url: &str, access: Access<'_>) -> Option<String> {
+        let (volume, key) = self.volume(&Location::parse(url, access.root).ok()?, access).ok()?;
+        dataset::stamp(&*volume, &key)
+    }
+
+    /// The values of `column` that a folder has partitions for.
+    pub fn partitions(&self, url: &str, column: &str, access: Access<'_>) -> Result<BTreeSet<String>> {
+        let (volume, key) = self.volume(&Location::parse(url, access.root)?, access)?;
+        dataset::partitions(&*volume, &key, column)
+    }
+
+    /// One file's bytes, if it is there.
+    pub fn find(&self, url: &str, access: Access<'_>) -> Result<Option<Arc<dyn Blob>>> {
+        let (location, name) = (Location::parse(url, access.root)?, redacted(url));
+        if let Location::Standard = location {
+            return local::stdin().map(Some);
+        }
+        let (volume, key) = self.volume(&location, access)?;
+        let opened =
+            volume.find(&key).and_then(|entry| entry.map(|entry| volume.open(&entry, &name)).transpose());
+        opened.map_err(|error| error.context(format!("cannot read {name}")))
+    }
+
+    /// The same for a file that must be there.
+    pub fn blob(&self, url: &str, access: Access<'_>) -> Result<Arc<dyn Blob>> {
+        if let Some(blob) = self.find(url, access)? {
+            return Ok(blob);
+        }
+        let (volume, key) = self.volume(&Location::parse(url, access.root)?, access)?;
+        Err(volume::missing(&*volume, &key).context(format!("cannot read {}", redacted(url))))
+    }
+
+    /// Replaces one file whole, or not at all.
+    pub fn put(&self, url: &str, bytes: &mut dyn Read, access: Access<'_>) -> Result<()> {
+        let (volume, key) = self.volume(&Location::parse(url, access.root)?, access)?;
+        volume::put(&*volume, bytes, &key).map_err(save::unwritable(&redacted(url)))
     }
 
     pub fn value(&self, place: &Place, access: Access<'_>) -> Result<Value> {
-        let (location, name) = (Location::parse(&place.url, access.root)?, redacted(&place.url));
-        let blob: Arc<dyn Blob> = match location {
-            Location::Standard => local::stdin()?,
-            _ => {
-                let (volume, key) = self.volume(&location, access)?;
-                let found =
-                    volume.find(&key).and_then(|entry| entry.ok_or_else(|| volume::missing(&*volume, &key)));
-                found
-                    .and_then(|entry| volume.open(&entry, &name))
-                    .map_err(|error| error.context(format!("cannot read {name}")))?
-            }
-        };
-        wadi_data::read_value(&blob, &ReadOptions::of(&place.options)?)
+        wadi_data::read_value(&self.blob(&place.url, access)?, &ReadOptions::of(&place.options)?)
     }
 
     #[cfg(feature = "cloud")]

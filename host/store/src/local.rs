@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use wadi_data::{Blob, io_error};
 use wadi_graph::{Error, ErrorKind, Result};
 
-use crate::volume::{Draft, Entry, Volume, changed, join};
+use crate::volume::{Draft, Entry, Stamp, Volume, changed, join};
 use crate::{Location, SpillFile};
 
 /// Deeper than this, a folder is taken for a loop of links.
@@ -88,6 +88,26 @@ impl Volume for Disk {
         } else {
             Err(changed())
         }
+    }
+
+    /// A program can set a file's mtime back, but not its ctime.
+    #[cfg(unix)]
+    fn stamp(&self, listed: &Entry) -> Option<Stamp> {
+        use std::os::unix::fs::MetadataExt;
+        use std::time::{Duration, SystemTime};
+        let file = fs::metadata(&listed.key).ok().filter(|now| entry(listed.key.clone(), now) == *listed)?;
+        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        // File times move in ticks of the kernel's clock, or on older file systems in steps of up to 2 s.
+        let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 50 });
+        Some(Stamp {
+            text: format!("{} {} {} {} {changed:?}", file.dev(), file.ino(), listed.size, listed.version),
+            is_fresh: SystemTime::now() < SystemTime::UNIX_EPOCH + changed + tick,
+        })
+    }
+
+    #[cfg(not(unix))]
+    fn stamp(&self, _: &Entry) -> Option<Stamp> {
+        None
     }
 
     fn create(&self, key: &str) -> Result<Arc<dyn Draft>> {

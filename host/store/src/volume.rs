@@ -15,6 +15,13 @@ pub(crate) struct Entry {
     pub version: String,
 }
 
+/// Tells a file from every other, and from itself after any change.
+pub(crate) struct Stamp {
+    pub text: String,
+    /// Whether it changed so lately that one more change could get the same time.
+    pub is_fresh: bool,
+}
+
 pub(crate) trait Volume: Send + Sync {
     /// `None` if no file has this key.
     fn find(&self, key: &str) -> Result<Option<Entry>>;
@@ -24,6 +31,9 @@ pub(crate) trait Volume: Send + Sync {
 
     /// Reading fails if the file is no longer the entry's version.
     fn open(&self, entry: &Entry, name: &str) -> Result<Arc<dyn Blob>>;
+
+    /// `None` if the file is no longer the entry's version, or if nothing can be trusted to tell.
+    fn stamp(&self, entry: &Entry) -> Option<Stamp>;
 
     fn create(&self, key: &str) -> Result<Arc<dyn Draft>>;
 
@@ -62,6 +72,12 @@ impl Write for DraftWriter {
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
+}
+
+pub(crate) fn put(volume: &dyn Volume, bytes: &mut dyn std::io::Read, key: &str) -> Result<()> {
+    let draft = volume.create(key)?;
+    std::io::copy(bytes, &mut DraftWriter(draft.clone())).map_err(wadi_data::io_error)?;
+    draft.prepare().and_then(|()| draft.commit())
 }
 
 pub(crate) fn join(folder: &str, name: &str) -> String {

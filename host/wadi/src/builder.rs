@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
+use wadi_cache::{CacheSettings, Folder};
 use wadi_graph::{Assembly, Error, ErrorKind, Limits, Literal, Result, TagFilter, Wiring, did_you_mean};
 
 use crate::driver::Parts;
@@ -152,9 +153,21 @@ impl Builder {
         self
     }
 
-    /// In place of [`cache_folder`]. With none, components are compiled each time and crates cannot be built.
+    /// In place of [`cache_folder`]. With none, components are compiled each time crates cannot be built and no result is kept.
     pub fn cache(mut self, folder: Option<PathBuf>) -> Self {
         self.cache = folder;
+        self
+    }
+
+    /// For the requests that [use the cache](crate::Request::cache).
+    pub fn cache_settings(mut self, settings: CacheSettings) -> Self {
+        self.outside.results = settings;
+        self
+    }
+
+    /// Where results are kept, in place of a folder in the [cache](Self::cache).
+    pub fn result_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.outside.result_folder = Some(Folder::at(folder.into()));
         self
     }
 

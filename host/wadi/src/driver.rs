@@ -1,21 +1,19 @@
-//! Runs requests.
+//! A resolved graph, and the plans of the requests that it has seen.
 
 use std::hash::Hash;
-use std::ops::Index;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use arrow_array::ArrayRef;
 use indexmap::IndexMap;
-use wadi_engine::{
-    Bindings, CheckResult, Collect, Environment, Module, Prepared, Report, Run, Saver, Sink, Stores, Value,
-    Written,
-};
+use wadi_engine::{Bindings, Module, Place, Prepared, Stores, read_columns};
 use wadi_graph::plan::{Plan, ScanOrigin};
-use wadi_graph::{Assembly, Error, Graph, ModuleSpec, NodeId, Purpose, Result};
+use wadi_graph::{Assembly, Error, Graph, ModuleSpec, NodeId, Purpose, Result, Type};
+use wadi_store::Storage;
 
 use crate::policy::Protected;
 use crate::request::Destination;
 use crate::world::{Outside, RunWorld, caller};
-use crate::{Materializer, Request, threads};
+use crate::{Materializer, Outputs, Recording, Request};
 
 /// Past this the oldest is dropped, so that callers who vary their requests cannot fill memory.
 const KEPT: usize = 256;
@@ -23,7 +21,7 @@ const KEPT: usize = 256;
 /// A resolved graph, ready to run. Share it between threads: no state passes from one run to another.
 pub struct Driver {
     graph: Arc<Graph>,
-    parts: Arc<Parts>,
+    pub(crate) parts: Arc<Parts>,
     pub(crate) assembly: Assembly,
     /// The nodes that may not run, and why.
     refusals: Vec<(NodeId, Error)>,
@@ -73,44 +71,6 @@ pub struct Probed {
     pub deferred_checks: Vec<String>,
 }
 
-#[derive(Debug, Default)]
-pub struct Outputs {
-    /// The nodes that were asked for in memory, in that order.
-    pub values: IndexMap<String, Value>,
-    /// By the request, and then by savers.
-    pub written: Vec<Written>,
-    /// Every check that saw all its rows, with those that only warn.
-    pub checks: Vec<CheckResult>,
-    /// What went wrong in a run that [kept going](Request::keep_going).
-    pub failures: Vec<Error>,
-    /// For each output, file or sink, in the order that they were asked for: whether it was finished.
-    pub finished: Vec<bool>,
-}
-
-impl Index<&str> for Outputs {
-    type Output = Value;
-
-    fn index(&self, name: &str) -> &Value {
-        self.values.get(name).unwrap_or_else(|| panic!("`{name}` was not asked for in memory, or it failed"))
-    }
-}
-
-enum Target<'a> {
-    Memory(Collect),
-    Saver(Box<dyn Saver>),
-    Sink(&'a dyn Sink),
-}
-
-impl Target<'_> {
-    fn sink(&self) -> &dyn Sink {
-        match self {
-            Self::Memory(collect) => collect,
-            Self::Saver(saver) => &**saver,
-            Self::Sink(sink) => *sink,
-        }
-    }
-}
-
 impl Driver {
     pub(crate) fn new(parts: Arc<Parts>, assembly: Assembly) -> Self {
         let mut graph = Graph::resolve(parts.specs.clone(), &assembly);
@@ -141,7 +101,19 @@ impl Driver {
     }
 
     pub(crate) fn world<'a>(&'a self, request: &'a Request) -> RunWorld<'a> {
-        RunWorld::new(&self.parts.outside, request.thread_count(), &request.monitor)
+        RunWorld::new(&self.parts.outside, request)
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.parts.outside.storage
+    }
+
+    /// All the rows of some columns of a table, each as this type. A relative path starts at the working folder.
+    pub fn read(&self, url: &str, columns: &[(String, Type)]) -> Result<Vec<ArrayRef>> {
+        let request = Request::default();
+        let source =
+            self.world(&request).scan_as(&caller(), &Place { url: url.to_owned(), ..Place::default() })?;
+        read_columns(source, columns)
     }
 
     /// Finds all that can be known without running a node. It reads the headers of the request's files.
@@ -152,9 +124,11 @@ impl Driver {
     /// Goes further than [`check`](Self::check): it runs the nodes that describe loaders, queries and
     /// savers, and checks those against their grants and their tables' columns. It writes nothing.
     pub fn probe(&self, request: &Request) -> Result<Probed> {
-        let (request, world) = (&request.clone().keep_going(true), self.world(request));
+        let request =
+            &request.clone().keep_going(true).cache(false).observe(false).record(Recording::default());
+        let world = self.world(request);
         let (prepared, bindings) = self.prepare(request, &world, true)?;
-        let report = run(request, &prepared, bindings, &world, &[], &Stores::of(prepared.plan()?))?;
+        let report = self.run(request, &prepared, bindings, &world, &[], &Stores::of(prepared.plan()?))?;
         Error::all(report.failures)?;
         let mut probed =
             Probed { deferred_checks: prepared.plan()?.deferred_checks.clone(), ..Probed::default() };
@@ -168,58 +142,6 @@ impl Driver {
             }
         }
         Ok(probed)
-    }
-
-    /// Nothing is published unless every node and check succeeds.
-    pub fn execute(&self, request: &Request) -> Result<Outputs> {
-        let world = self.world(request);
-        let (prepared, bindings) = self.prepare(request, &world, false)?;
-        let (plan, stores) = (prepared.plan()?, Stores::of(prepared.plan()?));
-        let targets = request.targets.iter().zip(&plan.targets).map(|((outputs, destination), planned)| {
-            match destination {
-                Destination::Memory => Ok(Target::Memory(Collect::default())),
-                Destination::Sink(sink) => Ok(Target::Sink(&**sink)),
-                Destination::Url(url) => {
-                    let is_value = outputs.len() == 1 && planned.row_set.is_none() && !planned.has_table;
-                    world.saver_as(&caller(), &request.to_write(url), is_value).map(Target::Saver)
-                }
-            }
-        });
-        let targets = targets.collect::<Result<Vec<_>>>()?;
-        let sinks: Vec<_> = targets.iter().map(Target::sink).collect();
-        let Report { checks, failures, failed_targets, unchecked, .. } =
-            run(request, &prepared, bindings, &world, &sinks, &stores)?;
-
-        let (mut values, mut savers, mut written) = (IndexMap::new(), Vec::new(), Vec::new());
-        let finished: Vec<_> = failed_targets.into_iter().map(|has_failed| !has_failed).collect();
-        for (position, target) in targets.iter().enumerate().filter(|&(position, _)| finished[position]) {
-            match target {
-                Target::Memory(collect) => {
-                    values.insert(
-                        request.targets[position].0[0].clone(),
-                        collect.take_value(&plan.targets[position]),
-                    );
-                }
-                Target::Saver(saver) => {
-                    written.push(saver.prepare()?);
-                    savers.push(&**saver);
-                }
-                Target::Sink(_) => {}
-            }
-        }
-        for (_, outcome, saver) in stores.prepared().filter(|(node, ..)| !unchecked.contains(node)) {
-            written.push(outcome.clone());
-            savers.push(saver);
-        }
-        savers.iter().try_for_each(|saver| saver.ready())?;
-        request.monitor.proceed()?;
-        for (position, saver) in savers.iter().enumerate() {
-            let earlier = written[..position].iter().map(|earlier| &earlier.location);
-            saver.commit().map_err(|error| {
-                earlier.fold(error, |error, done| error.cause(format!("{done} was written before this")))
-            })?;
-        }
-        Ok(Outputs { values, written, checks, failures, finished })
     }
 
     /// Runs a request with these loaders and savers attached. Each saver is an output too.
@@ -239,7 +161,7 @@ impl Driver {
         extended.execute(&request)
     }
 
-    fn prepare(
+    pub(crate) fn prepare(
         &self,
         request: &Request,
         world: &RunWorld<'_>,
@@ -266,20 +188,4 @@ impl Driver {
         Error::all(bindings.as_ref().err().cloned().into_iter().chain(unwritable))?;
         Ok((prepared, bindings?))
     }
-}
-
-fn run(
-    request: &Request,
-    prepared: &Prepared,
-    bindings: Bindings,
-    world: &RunWorld<'_>,
-    sinks: &[&dyn Sink],
-    stores: &Stores,
-) -> Result<Report> {
-    let (threads, monitor, cutting) = (request.thread_count(), &request.monitor, request.cutting);
-    // The spares keep every thread busy while a morsel waits for its turn at an ordered step.
-    let morsels = threads.saturating_add(threads.div_ceil(2));
-    let environment = Environment { prepared, sinks, world, stores, monitor, cutting, morsels };
-    let report = threads::run(Run::new(environment, bindings)?, threads)?;
-    monitor.proceed().map(|()| report)
 }

@@ -17,13 +17,17 @@
 //! # Ok::<(), wadi::Error>(())
 //! ```
 
+mod backfill;
 mod builder;
+mod bundle;
 mod driver;
+mod execute;
 mod grants;
 mod lock;
 mod materializer;
 mod policy;
 mod project;
+mod recording;
 mod request;
 mod slots;
 mod source;
@@ -38,21 +42,28 @@ use wadi_sql as sql;
 #[cfg(not(feature = "sql"))]
 use without_sql as sql;
 
+pub use backfill::Backfill;
 pub use builder::Builder;
-pub use driver::{Checked, Driver, Outputs, Probed};
+pub use bundle::Bundle;
+pub use driver::{Checked, Driver, Probed};
+pub use execute::Outputs;
 pub use grants::Grant;
 pub use materializer::Materializer;
 pub use project::{Project, parse_wiring};
+pub use recording::Recording;
 pub use request::{Request, split_place};
 pub use source::{ModuleSource, build_component, cache_folder};
 pub use testing::Test;
 pub use wadi_build::{BuildEvent, Toolchain, new_project};
+pub use wadi_cache::CacheSettings;
 pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, Value, Written};
 pub use wadi_graph::{
-    Error, ErrorKind, Failure, Graph, Limits, Literal, Problem, Result, Selection, TagFilter, Type, Wiring,
+    Checking, Error, ErrorKind, Failure, Graph, Limits, Literal, Problem, Result, Selection, TagFilter, Type,
+    Wiring,
 };
 pub use wadi_sandbox::WasmModule;
 pub use {
-    arrow_array, arrow_schema, wadi_data as data, wadi_engine as engine, wadi_graph as graph,
-    wadi_picture as picture, wadi_store as store,
+    arrow_array, arrow_schema, chrono, wadi_cache as cache, wadi_data as data, wadi_engine as engine,
+    wadi_graph as graph, wadi_manifest as manifest, wadi_picture as picture, wadi_runs as runs,
+    wadi_store as store,
 };

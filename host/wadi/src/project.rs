@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
-use wadi_manifest::Manifest;
+use wadi_manifest::{Keep, Manifest};
 use wadi_picture::Style;
+use wadi_runs::Archive;
 
 use crate::lock::LOCK_FILE;
 use crate::request::split_place;
-use crate::{Builder, Grant, Request};
+use crate::{Builder, CacheSettings, Grant, Recording, Request};
 
 pub(crate) const MANIFEST: &str = "wadi.toml";
 /// What Wadi keeps in a project: the SDK and run records.
@@ -46,6 +47,7 @@ fn grants(given: &wadi_manifest::Grants) -> impl Iterator<Item = Grant> {
 pub struct Project {
     root: PathBuf,
     manifest: Manifest,
+    profile: Option<String>,
 }
 
 impl Project {
@@ -55,7 +57,11 @@ impl Project {
         let io_error = |error: std::io::Error| Error::new(ErrorKind::Io, error.to_string());
         let open = || {
             let manifest = Manifest::parse(&fs::read_to_string(&path).map_err(io_error)?, profile)?;
-            Ok(Self { root: fs::canonicalize(&folder).map_err(io_error)?, manifest })
+            Ok(Self {
+                root: fs::canonicalize(&folder).map_err(io_error)?,
+                manifest,
+                profile: profile.map(str::to_owned),
+            })
         };
         open().map_err(|error: Error| error.context(format!("cannot use {}", path.display())))
     }
@@ -67,6 +73,42 @@ impl Project {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// As the profile leaves it.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// A URL or a path of wadi.toml, as it is from any working folder.
+    pub fn url(&self, url: &str) -> String {
+        if url.contains("://") || url == "-" {
+            url.to_owned()
+        } else {
+            self.root.join(url).to_string_lossy().into_owned()
+        }
+    }
+
+    /// Its run records.
+    pub fn runs(&self) -> Archive {
+        Archive::new(self.root.join(OWN_FOLDER).join("runs"))
+    }
+
+    /// What `[runs]` asks for. With no wadi.toml, nothing.
+    pub fn recording(&self) -> Recording {
+        let (runs, folder) =
+            (self.manifest.runs.clone(), self.root.file_name().map(|name| name.to_string_lossy()));
+        Recording {
+            job: runs.job.unwrap_or_else(|| folder.as_deref().unwrap_or("wadi").to_owned()),
+            profile: self.profile.clone(),
+            root: self.root.clone(),
+            archive: (folder.is_some() && runs.record != Some(false)).then(|| self.runs()),
+            otlp: runs.otlp,
+            openlineage: runs
+                .openlineage
+                .map(|endpoint| (endpoint, runs.namespace.unwrap_or("default".into()))),
+            hooks: Vec::new(),
+        }
     }
 
     /// Each slot and the path of its source.
@@ -133,6 +175,12 @@ impl Project {
             builder =
                 settings.0.iter().fold(builder, |builder, (key, value)| builder.connection(name, key, value));
         }
+        let cache = &self.manifest.cache;
+        builder = builder.cache_settings(CacheSettings {
+            size: cache.size.map_or(CacheSettings::default().size, |bytes| bytes as u64),
+            keeps_all: cache.keep == Some(Keep::All),
+            shared: cache.shared.clone(),
+        });
         let sql = &self.manifest.sql;
         builder =
             sql.engine.iter().filter(|engine| *engine != "datafusion").fold(builder, Builder::sql_engine);
@@ -145,12 +193,7 @@ impl Project {
         let mut request = Request::new(outputs);
         for place in self.manifest.from.iter().flatten() {
             let (node, url) = split_place(place);
-            let url = if url.contains("://") || url == "-" {
-                url.to_owned()
-            } else {
-                self.root.join(url).to_string_lossy().into_owned()
-            };
-            request.default_files.push((node.map(str::to_owned), url));
+            request.default_files.push((node.map(str::to_owned), self.url(url)));
         }
         request.read_options.extend(self.manifest.read.0.clone());
         request

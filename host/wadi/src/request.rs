@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use wadi_data::{FileKind, Format, ReadOptions};
 use wadi_engine::{Cutting, Monitor, Place, Sink, Value};
-use wadi_graph::{Error, ErrorKind, Filter, Graph, Result, Role, Supplied, Type};
+use wadi_graph::{Checking, Error, ErrorKind, Filter, Graph, Result, Role, Supplied, Type};
 use wadi_store::redacted;
 
-use crate::threads;
+use crate::backfill::OneDay;
 use crate::world::{RunWorld, caller};
+use crate::{Recording, threads};
 
 /// Cloning copies no data.
 #[derive(Clone, Default)]
@@ -29,7 +30,11 @@ pub struct Request {
     pub(crate) cutting: Cutting,
     pub(crate) monitor: Monitor,
     keep_going: bool,
-    pub(crate) skip_checks: bool,
+    checks: Checking,
+    pub(crate) caches: bool,
+    observes: bool,
+    pub(crate) recording: Option<Arc<Recording>>,
+    pub(crate) one_day: Option<OneDay>,
 }
 
 #[derive(Clone)]
@@ -56,10 +61,13 @@ fn names<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Vec<String> {
 impl Request {
     /// Asks for these nodes in memory.
     pub fn new<S: Into<String>>(outputs: impl IntoIterator<Item = S>) -> Self {
-        Self {
-            targets: outputs.into_iter().map(|name| (vec![name.into()], Destination::Memory)).collect(),
-            ..Self::default()
-        }
+        outputs.into_iter().fold(Self::default(), Self::output)
+    }
+
+    /// Asks for one more.
+    pub fn output(mut self, name: impl Into<String>) -> Self {
+        self.targets.push((vec![name.into()], Destination::Memory));
+        self
     }
 
     /// A value for a name that no node produces. All input columns have the same rows.
@@ -77,7 +85,12 @@ impl Request {
         self.supply(name.into(), Role::Override, value.into())
     }
 
-    fn supply(mut self, name: String, role: Role, value: Value) -> Self {
+    pub(crate) fn supplies(&self, node: &str) -> bool {
+        self.values.iter().any(|(name, ..)| name == node)
+            || self.files.iter().any(|(name, _)| name.as_deref() == Some(node))
+    }
+
+    pub(crate) fn supply(mut self, name: String, role: Role, value: Value) -> Self {
         self.values.push((name, role, value));
         self
     }
@@ -157,6 +170,33 @@ impl Request {
         self
     }
 
+    pub fn checks(mut self, checks: Checking) -> Self {
+        self.checks = checks;
+        self
+    }
+
+    /// Reuses results from the driver's cache, and keeps costly ones there. It changes no result.
+    pub fn cache(mut self, caches: bool) -> Self {
+        self.caches = caches;
+        self
+    }
+
+    /// Times the run and summarises its values, so that the monitor gets every kind of [`Event`](crate::Event).
+    pub fn observe(mut self, observes: bool) -> Self {
+        self.observes = observes;
+        self
+    }
+
+    /// Observes the run, and sends its lines where the recording says.
+    pub fn record(mut self, recording: Recording) -> Self {
+        self.recording = recording.goes_anywhere().then(|| Arc::new(recording));
+        self
+    }
+
+    pub(crate) fn is_observed(&self) -> bool {
+        self.observes || self.recording.is_some()
+    }
+
     pub(crate) fn thread_count(&self) -> usize {
         self.threads.map_or_else(threads::cores, usize::from)
     }
@@ -217,14 +257,17 @@ impl Request {
             errors.extend(described.err());
         }
         let targets = self.targets.iter().map(|(outputs, _)| outputs.clone()).collect();
-        let (keep_going, skip_checks, filters) = (self.keep_going, self.skip_checks, self.filters.clone());
+        let &Self { keep_going, checks, caches, .. } = self;
+        let (filters, observes) = (self.filters.clone(), self.is_observed());
         Error::all(errors).map(|()| {
             (
                 wadi_graph::Request {
                     targets,
                     supplied,
                     keep_going,
-                    skip_checks,
+                    checks,
+                    caches,
+                    observes,
                     filters,
                     only_opens: false,
                 },

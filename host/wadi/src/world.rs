@@ -4,12 +4,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use wadi_cache::{CacheSettings, Folder};
 use wadi_engine::{
     Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage, Value, World,
 };
 use wadi_graph::{Error, ErrorKind, Result};
 use wadi_store::{Access, Location, Storage, redacted};
 
+use crate::Request;
 use crate::grants::{Grant, Grants, Permit, Right};
 use crate::sql::{Mode, Session, Setup};
 
@@ -19,6 +21,8 @@ pub(crate) struct Outside {
     pub grants: Grants,
     pub storage: Storage,
     pub sql: Setup,
+    pub results: CacheSettings,
+    pub result_folder: Option<Folder>,
 }
 
 pub(crate) struct RunWorld<'a> {
@@ -26,6 +30,8 @@ pub(crate) struct RunWorld<'a> {
     monitor: &'a Monitor,
     sql: Session,
     destinations: Mutex<Vec<Location>>,
+    began: Instant,
+    tracks: bool,
 }
 
 /// A caller's own URLs need no grant, and start at the working folder.
@@ -34,9 +40,10 @@ pub(crate) fn caller() -> Permit<'static> {
 }
 
 impl<'a> RunWorld<'a> {
-    pub fn new(outside: &'a Outside, threads: usize, monitor: &'a Monitor) -> Self {
-        let sql = Session::new(outside.sql.clone(), threads, monitor.clone());
-        Self { outside, monitor, sql, destinations: Mutex::default() }
+    pub fn new(outside: &'a Outside, request: &'a Request) -> Self {
+        let (monitor, tracks) = (&request.monitor, request.caches || request.is_observed());
+        let sql = Session::new(outside.sql.clone(), request.thread_count(), monitor.clone());
+        Self { outside, monitor, sql, destinations: Mutex::default(), began: Instant::now(), tracks }
     }
 
     fn access<'p>(&'p self, permit: &'p Permit<'_>) -> Access<'p> {
@@ -45,7 +52,12 @@ impl<'a> RunWorld<'a> {
             within: permit.within.as_deref(),
             private_network: permit.private_network,
             monitor: self.monitor,
+            tracks: self.tracks,
         }
+    }
+
+    pub fn stamp_as(&self, permit: &Permit<'_>, url: &str) -> Option<String> {
+        self.outside.storage.stamp(url, self.access(permit))
     }
 
     pub fn scan_as(&self, permit: &Permit<'_>, place: &Place) -> Result<Arc<dyn Source>> {
@@ -132,6 +144,19 @@ impl World for RunWorld<'_> {
 
     fn spool(&self, name: &str) -> Result<Box<dyn Spool>> {
         wadi_store::spool(name)
+    }
+
+    fn stamp(&self, slot: Option<&str>, place: &Place) -> Option<String> {
+        let permit = |right| self.outside.grants.permit(slot, right, &place.url).ok();
+        self.stamp_as(&permit(Right::Read).or_else(|| permit(Right::Write))?, &place.url)
+    }
+
+    fn shown(&self, url: &str) -> String {
+        redacted(url)
+    }
+
+    fn now(&self) -> Duration {
+        self.began.elapsed()
     }
 
     fn wait(&self, delay: Duration, monitor: &Monitor) -> Result<()> {

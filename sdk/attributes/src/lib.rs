@@ -65,6 +65,8 @@ pub struct Attributes {
     /// Whether it returns a request, for the host to send.
     pub http: bool,
     pub needs: Option<Box<Needs>>,
+    /// Whether its results are always or never kept. By default they are if they are costly.
+    pub cache: Option<bool>,
 
     pub when: Conditions,
     pub unless: Conditions,

@@ -189,7 +189,10 @@ fn an_edit_of_the_slot_or_its_file_cannot_lift_a_tag() {
         let reads = format!("{toml}nodes.column_names.bind.table = 'people'\n");
         project(&folder, &reads, None)?.check(&Request::new(["column_names"])).map(drop)
     };
-    folder.write("loader.py", LOADER.replace("extract=True", "extract={'ssn': {'tag': {'pii': True}}}"));
+    folder.write(
+        "loader.py",
+        format!("{LOADER}declare('ssn', tag={{'pii': True}})").replace("node\n", "declare, node\n"),
+    );
     folder.write("other.py", LOADER);
     // No slot has a way out yet.
     check("loader.py", "").unwrap();

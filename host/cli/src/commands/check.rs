@@ -16,7 +16,7 @@ pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
         let nodes = count(driver.graph().nodes().len() as u64, "node");
         return to_stdout(|out| writeln!(out, "ok: {nodes} fit together; name outputs to check a run"));
     }
-    let request = args.request.request(&project, &outputs)?;
+    let request = args.request.request(&project, &driver, &outputs)?;
     let request = outputs
         .iter()
         .filter(|output| !args.request.writes(output))

@@ -21,7 +21,7 @@ pub fn inspect(args: &InspectArgs, terminal: &Terminal) -> Result<()> {
     terminal.clear();
     let graph = driver.graph();
     graph.validate_functions()?;
-    let (nodes, digests) = (graph.functions(), graph.digests().map(|digest| format!("blake3:{digest}")));
+    let (nodes, digests) = (graph.functions(), graph.modules().map(|(_, digest)| format!("blake3:{digest}")));
     let needs: BTreeSet<_> =
         nodes.iter().flat_map(|node| needs(node).into_iter().map(|need| (need, &node.name))).collect();
     let digests = digests.collect::<Vec<_>>().join(" ");

@@ -1,27 +1,39 @@
 //! The subcommands, and how flags become a driver and a request.
 
+mod backfill;
 mod build;
+mod cache;
 mod check;
 mod diff;
+mod fit;
 mod graph;
 mod inspect;
 mod ls;
 mod run;
+mod runs;
+#[cfg(feature = "serve")]
+mod serve;
 mod test;
 
 use std::path::Path;
 
+pub use backfill::backfill;
 pub use build::build;
+pub use cache::cache;
 pub use check::check;
 pub use diff::diff;
+pub use fit::fit;
 pub use graph::graph;
 pub use inspect::inspect;
 pub use ls::ls;
 pub use run::run;
+pub use runs::runs;
+#[cfg(feature = "serve")]
+pub use serve::serve;
 pub use test::test;
-use wadi::{Builder, Driver, Error, ErrorKind, Literal, Project, Request, Result, split_place};
+use wadi::{Builder, Driver, Error, ErrorKind, Literal, Monitor, Project, Request, Result, split_place};
 
-use crate::args::{GraphArgs, RequestArgs};
+use crate::args::{ExecutionArgs, GraphArgs, LogFormat, RequestArgs};
 use crate::terminal::Terminal;
 
 pub fn new(folder: &Path, terminal: &Terminal) -> Result<()> {
@@ -85,13 +97,23 @@ impl RequestArgs {
     }
 
     /// A request that writes the files of `--to`, and keeps nothing in memory.
-    fn request(&self, project: &Project, outputs: &[String]) -> Result<Request> {
+    fn request(&self, project: &Project, driver: &Driver, outputs: &[String]) -> Result<Request> {
         if outputs.is_empty()
             && (self.to.is_empty() || self.to.iter().any(|place| split_place(place).0.is_none()))
         {
             return Err(Error::new(ErrorKind::Request, "no output is asked for")
                 .hint("name some nodes, or set `outputs` in wadi.toml; `wadi ls` lists them"));
         }
+        let request =
+            self.to.iter().fold(self.supplies(project), |request, place| match split_place(place) {
+                (Some(node), url) => request.to([node], url),
+                (None, url) => request.to(outputs, url),
+            });
+        self.bundle.iter().try_fold(request, |request, url| driver.pin(&driver.load_bundle(url)?, request))
+    }
+
+    /// A request with the inputs, overrides and files, and no output.
+    fn supplies(&self, project: &Project) -> Request {
         let text = |text: &String| Literal::Text(text.clone());
         let mut request = project.request::<String>([]);
         request = self.inputs.iter().fold(request, |request, (name, value)| request.input(name, text(value)));
@@ -107,13 +129,49 @@ impl RequestArgs {
             .filters
             .iter()
             .fold(request, |request, (node, predicate)| request.filter(node.as_deref(), predicate));
-        request = self.from.iter().fold(request, |request, place| match split_place(place) {
+        self.from.iter().fold(request, |request, place| match split_place(place) {
             (Some(node), url) => request.node_from(node, url),
             (None, url) => request.from(url),
-        });
-        Ok(self.to.iter().fold(request, |request, place| match split_place(place) {
-            (Some(node), url) => request.to([node], url),
-            (None, url) => request.to(outputs, url),
-        }))
+        })
     }
+}
+
+impl ExecutionArgs {
+    fn apply(&self, request: Request, project: &Project, terminal: &Terminal) -> Request {
+        let (screen, log) = (terminal.clone(), terminal.clone());
+        let (monitor, recording) = match self.log {
+            None => (Monitor::new(move |event| screen.on_run(event)), project.recording()),
+            Some(format) => {
+                terminal.log_as(format);
+                let print = move |line: &wadi::runs::Line| match format {
+                    LogFormat::Text => log.say(&crate::terminal::inert(&line.to_string(), false)),
+                    LogFormat::Json => log.say_json(&serde_json::json!(line)),
+                };
+                let warn = move |event: wadi::Event<'_>| {
+                    if let wadi::Event::Warning(error) = event {
+                        screen.warn(error)
+                    }
+                };
+                (Monitor::new(warn), project.recording().hook(print))
+            }
+        };
+        cancel_on_interrupt(&monitor);
+        let caches = !self.no_cache && project.manifest().cache.enabled != Some(false);
+        self.threads
+            .into_iter()
+            .fold(request, Request::threads)
+            .monitor(monitor)
+            .record(recording)
+            .cache(caches)
+    }
+}
+
+/// The first Ctrl-C lets the run remove its unfinished files. A second one does not wait.
+fn cancel_on_interrupt(monitor: &Monitor) {
+    const INTERRUPTED: i32 = 130;
+    let monitor = monitor.clone();
+    _ = ctrlc::set_handler(move || match monitor.proceed() {
+        Ok(()) => monitor.cancel(),
+        Err(_) => std::process::exit(INTERRUPTED),
+    });
 }

@@ -10,8 +10,9 @@ use preview::Preview;
 use wadi::data::write::{JsonValue, Writer, json_writer, writer};
 use wadi::engine::Collect;
 use wadi::graph::plan::Target;
-use wadi::store::SpillFile;
+use wadi::runs::Section;
 pub use wadi::store::to_stdout;
+use wadi::store::{SpillFile, inert};
 use wadi::{Driver, Request, Result};
 
 use crate::args::Format;
@@ -32,6 +33,15 @@ pub fn grid(header: impl IntoIterator<Item = impl Into<comfy_table::Cell>>) -> T
     table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
     table.set_header(header.into_iter().map(Into::into).collect::<Vec<_>>());
     table
+}
+
+pub fn print_sections(sections: &[Section]) -> Result<()> {
+    let text = |Section { title, header, rows }: &Section| {
+        let mut table = grid(header);
+        table.add_rows(rows.iter().map(|row| row.iter().map(|cell| inert(cell, true))));
+        format!("{}\n{}\n", inert(title, false), table.trim_fmt())
+    };
+    to_stdout(|out| out.write_all(sections.iter().map(text).collect::<Vec<_>>().join("\n").as_bytes()))
 }
 
 pub enum Printer {

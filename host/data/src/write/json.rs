@@ -74,9 +74,13 @@ fn rows(batches: Vec<RecordBatch>, form: JsonValue, end: u8) -> Result<Vec<u8>> 
 
 /// The value that a [`json_writer`] would write.
 pub fn to_json(batches: Vec<RecordBatch>, form: JsonValue) -> Result<serde_json::Value> {
+    serde_json::from_slice(&json_text(batches, form)?).map_err(arrow_error)
+}
+
+/// The bytes that it would write.
+pub fn json_text(batches: Vec<RecordBatch>, form: JsonValue) -> Result<Vec<u8>> {
     let encoding = Json::Value(form);
-    let parts = [encoding.head(&batches[0]), encoding.rows(batches)?, encoding.punctuation().1.into()];
-    serde_json::from_slice(&parts.concat()).map_err(arrow_error)
+    Ok([encoding.head(&batches[0]), encoding.rows(batches)?, encoding.punctuation().1.into()].concat())
 }
 
 impl Encoding for Json {

@@ -11,7 +11,7 @@ mod text;
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard};
 
-pub use json::{JsonValue, json_writer, to_json};
+pub use json::{JsonValue, json_text, json_writer, to_json};
 use pieces::PieceWriter;
 pub use text::CellFormatter;
 use wadi_engine::Sink;

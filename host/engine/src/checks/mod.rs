@@ -4,6 +4,7 @@ mod rows;
 mod tally;
 
 use arrow_array::{Array, ArrayRef, new_empty_array};
+use serde::{Deserialize, Serialize};
 pub(crate) use tally::Tally;
 use wadi_graph::plan::PlannedCheck;
 use wadi_graph::{Error, ErrorKind, Graph, Result, Rule, Type};
@@ -12,7 +13,7 @@ use crate::kernels::keys::Keys;
 use crate::values::types::data_type;
 
 /// What one check found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
     pub node: String,
     /// As `wadi ls` shows it.
@@ -25,9 +26,11 @@ pub struct CheckResult {
     pub failing_rows: u64,
     /// The first few of those.
     pub samples: Vec<Sample>,
+    /// Whether the samples and the failure may tell of data that is downstream of a protected tag.
+    pub is_private: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
     /// `None` for a scalar.
     pub row: Option<u64>,

@@ -1,12 +1,13 @@
 //! What a check has seen so far, and its verdict.
 
-use arrow_array::{Array, ArrayRef, Float64Array};
+use arrow_array::{ArrayRef, Float64Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use wadi_graph::attributes::Bounds;
 use wadi_graph::{Check, Rule};
 
 use super::{CheckResult, Sample};
+use crate::kernels::spread::Spread;
 
 const SAMPLES: usize = 5;
 const LONGEST_SAMPLE: usize = 80;
@@ -19,26 +20,6 @@ pub(crate) struct Tally {
     failing: u64,
     samples: Vec<Sample>,
     spread: Spread,
-}
-
-/// Of the numbers that are not null.
-#[derive(Clone, Copy, Default)]
-struct Spread {
-    count: f64,
-    mean: f64,
-    /// The sum of squared distances from the mean.
-    squares: f64,
-}
-
-impl Spread {
-    fn add(&mut self, later: Self) {
-        if later.count > 0.0 {
-            let (distance, share) = (later.mean - self.mean, later.count / (self.count + later.count));
-            self.squares += later.squares + distance * distance * self.count * share;
-            let step = if self.mean.is_infinite() { later.mean } else { distance * share };
-            (self.mean, self.count) = (self.mean + step, self.count + later.count);
-        }
-    }
 }
 
 impl Tally {
@@ -64,12 +45,7 @@ impl Tally {
     }
 
     pub(super) fn add_numbers(&mut self, numbers: &Float64Array) {
-        let sum = |term: &dyn Fn(f64) -> f64| numbers.iter().flatten().map(term).sum::<f64>();
-        let count = (numbers.len() - numbers.null_count()) as f64;
-        // Distances from a rough mean give what rounding took from it, so equal values deviate by 0.
-        let rough = sum(&|x| x) / count;
-        let mean = if rough.is_finite() { rough + sum(&|x| x - rough) / count } else { rough };
-        self.spread.add(Spread { count, mean, squares: sum(&|x| (x - mean).powi(2)) });
+        self.spread.add(Spread::of(numbers));
     }
 
     pub fn add(&mut self, later: Self) {
@@ -81,7 +57,7 @@ impl Tally {
     }
 
     /// With too few values for a statistic, there is nothing to break its bounds.
-    pub fn verdict(self, node: &str, check: &Check) -> CheckResult {
+    pub fn verdict(self, node: &str, check: &Check, is_private: bool) -> CheckResult {
         let Self { rows, failing, spread: Spread { count, mean, squares }, .. } = self;
         let share = |limit: f64, what: &str| {
             let share = failing as f64 / rows as f64;
@@ -111,6 +87,7 @@ impl Tally {
             rows,
             failing_rows: failing,
             samples: self.samples,
+            is_private,
         }
     }
 }

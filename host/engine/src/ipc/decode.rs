@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
+use arrow_ipc::reader::StreamDecoder;
 use arrow_ipc::{Message, MetadataVersion};
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{ArrowError, Field, SchemaRef};
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::END_OF_STREAM;
@@ -56,7 +57,29 @@ pub fn decode(stream: &Buffer, expected: Expected<'_>) -> Result<RecordBatch> {
             &MetadataVersion::V5,
         )
     };
-    // arrow-rs asserts, where it might return an error, on some buffers that are too short for their rows.
+    without_panic(read)
+}
+
+/// Every batch of a stream from any other stranger, after the same checks of its lengths.
+pub fn decode_all(stream: &Buffer) -> Result<Vec<RecordBatch>> {
+    let (mut start, mut batches) = (0, Vec::new());
+    while !matches!(stream.get(start..), Some(rest) if rest.is_empty() || rest == END_OF_STREAM) {
+        let (message, body_start) = read_message(stream, start)?;
+        let end = usize::try_from(message.bodyLength()).ok().and_then(|len| body_start.checked_add(len));
+        start = end.filter(|&end| end <= stream.len()).ok_or_else(|| malformed("a message is cut short"))?;
+        let header =
+            message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data());
+        header.map(|header| check_lengths(header, start - body_start)).transpose()?;
+    }
+    let (mut decoder, mut unread) = (StreamDecoder::new(), stream.clone());
+    while let Some(batch) = without_panic(|| decoder.decode(&mut unread))? {
+        batches.push(batch);
+    }
+    Ok(batches)
+}
+
+/// arrow-rs asserts, where it might return an error, on some buffers that are too short for their rows.
+fn without_panic<T>(read: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
         .map_err(|_| malformed("a buffer is too short"))?
         .map_err(malformed)

@@ -4,7 +4,7 @@ mod decode;
 mod encode;
 mod scrub;
 
-pub use decode::{Expected, decode};
+pub use decode::{Expected, decode, decode_all};
 pub(crate) use encode::{Encoder, encode_table};
 
 /// An IPC stream, cut at buffer boundaries so that making it copies no column.

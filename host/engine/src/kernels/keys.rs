@@ -16,7 +16,7 @@ use crate::values::convert::plain;
 
 /// Every call must bring keys of the same types.
 #[derive(Default)]
-pub(crate) struct Keys {
+pub struct Keys {
     /// A lone number or time is its own key, which is several times as fast as encoding it.
     words: HashMap<u64, u32>,
     /// Ids are often small, and then an index is faster still. Each entry is a number plus one, or 0.
@@ -109,7 +109,7 @@ fn each_key<T>(columns: &[ArrayRef], mut visit: impl FnMut(Key<'_>) -> T) -> Res
 }
 
 impl Keys {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.count as usize
     }
 

@@ -8,7 +8,9 @@ mod history;
 pub(crate) mod items;
 pub(crate) mod keys;
 pub(crate) mod lookup;
+pub(crate) mod pins;
 pub(crate) mod reduce;
+pub(crate) mod spread;
 pub(crate) mod views;
 
 use arrow_array::{Array, ArrayRef, UInt32Array};

@@ -13,6 +13,7 @@ mod pass;
 mod read;
 mod report;
 mod stage;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -28,8 +29,10 @@ pub(crate) use stage::StageCall;
 use wadi_graph::plan::{Pass, Plan};
 use wadi_graph::{Error, ErrorKind, Result};
 
+use crate::cache::passes::{PassMemo, Start};
+use crate::cache::tape::Index;
 use crate::values::chunks::Chunks;
-use crate::{Bindings, Event, Monitor, OpenTable, Prepared, Sink, World};
+use crate::{Bindings, Cache, CacheUse, Event, Monitor, OpenTable, Prepared, Sink, World};
 
 /// What a run uses but does not own.
 #[derive(Clone, Copy)]
@@ -40,6 +43,7 @@ pub struct Environment<'a> {
     pub world: &'a dyn World,
     pub stores: &'a Stores,
     pub monitor: &'a Monitor,
+    pub cache: Option<&'a dyn Cache>,
     pub cutting: Cutting,
     /// How many morsels may be under way: a few more than there are threads.
     pub morsels: usize,
@@ -50,7 +54,9 @@ pub struct Run<'a> {
     plan: &'a Plan,
     held: Vec<Option<Arc<Chunks>>>,
     tables: Arc<[OnceLock<OpenTable>]>,
-    passes_started: usize,
+    /// The passes that are still to start, the next one last.
+    unstarted: Vec<usize>,
+    memo: Option<PassMemo<'a>>,
     /// `None` once the run is over.
     pass: Option<Arc<ActivePass<'a>>>,
     flow: Flow<'a>,
@@ -100,6 +106,9 @@ impl<'a> Run<'a> {
         let plan = environment.prepared.plan()?;
         let mut held: Vec<_> = bindings.values.into_iter().map(Some).collect();
         held.resize(plan.held, None);
+        for OpenTable { source, .. } in bindings.tables.iter().flatten() {
+            environment.loaded(None, source.name(), source.stamp(), source.columns());
+        }
         let tables =
             bindings.tables.into_iter().zip(&environment.prepared.planned.scans).map(|(table, scan)| {
                 table.map_or_else(OnceLock::new, |table| table.for_use(scan, environment.world).into())
@@ -111,7 +120,8 @@ impl<'a> Run<'a> {
             plan,
             held,
             tables,
-            passes_started: 0,
+            unstarted: (0..plan.passes.len()).rev().collect(),
+            memo: PassMemo::new(environment),
             pass: None,
             flow,
             failure: None,
@@ -162,52 +172,94 @@ impl<'a> Run<'a> {
                 if morsel.step < pass.steps() {
                     self.flow.waiting.insert(morsel.index, morsel);
                 } else {
-                    self.report_progress(&morsel);
+                    self.report_progress(&pass, &morsel);
                 }
             }
         }
         if self.flow.running == 0 && !self.has_task() {
             self.pass = None;
-            if self.failure.is_none() {
-                pass.finish(&mut self.held, &mut self.report);
-                let ending = self.report.failures.iter().filter(|_| !self.plan.keep_going).cloned();
-                self.failure =
-                    Error::all(ending).and_then(|()| self.start_pass()).err().map(|error| (0, error));
+            if self.failure.is_some() {
+                return pass.announce_end(self.flow.rows_done, CacheUse::Off);
             }
+            self.failure =
+                self.end_pass(&pass).and_then(|()| self.start_pass()).err().map(|error| (0, error));
         }
     }
 
     fn start_pass(&mut self) -> Result<()> {
-        if self.passes_started < self.plan.passes.len() {
+        while let Some(index) = self.unstarted.pop() {
+            let start = self.memo.as_mut().map(|memo| memo.start(index, &self.held, &self.tables));
+            let (playback, recording) = match start.unwrap_or(Start::Run(None)) {
+                Start::After(earlier) => {
+                    self.unstarted.extend([index, earlier]);
+                    continue;
+                }
+                Start::Play(playback) => (Some(playback), None),
+                Start::Run(recording) => (None, recording),
+            };
             let pass = ActivePass::new(
                 self.environment,
                 self.plan,
-                self.passes_started,
+                index,
                 &self.held,
                 self.tables.clone(),
+                playback,
+                recording,
             )?;
             self.flow = Flow { turns: vec![0; pass.steps()], ..Flow::default() };
             self.pass = Some(Arc::new(pass));
-            self.passes_started += 1;
+            break;
         }
         Ok(())
     }
 
-    fn report_progress(&mut self, morsel: &Morsel<'_>) {
-        let pass = &self.plan.passes[self.passes_started - 1];
-        if pass.reads_rows() {
-            self.flow.rows_done += morsel.row_sets[0].rows() as u64;
+    /// Reports, caches, and lets go of what no later pass needs.
+    fn end_pass(&mut self, pass: &ActivePass<'a>) -> Result<()> {
+        let (checks, is_whole) = pass.finish(&mut self.held, &mut self.report);
+        let (rows, summaries) = match &pass.playback {
+            Some(playback) => (playback.index.rows, playback.index.summaries.clone()),
+            None => {
+                (self.flow.rows_done, pass.watch.as_ref().map(|watch| watch.summaries()).unwrap_or_default())
+            }
+        };
+        if !self.memo.as_ref().is_some_and(|memo| memo.is_late(pass.index)) {
+            pass.announce_nodes(&summaries);
+            checks
+                .iter()
+                .for_each(|(check, result)| self.report.judged(self.environment, *check, result.clone()));
+        }
+        let cache = match (&mut self.memo, &pass.playback) {
+            (None, _) => CacheUse::Off,
+            (Some(memo), Some(playback)) => memo.played(pass.index, playback, &mut self.held)?,
+            (Some(memo), None) => {
+                let (checks, work) =
+                    (checks.into_iter().map(|(_, result)| result), pass.watch.as_ref().map(|own| own.work()));
+                let found = Index {
+                    rows,
+                    checks: checks.collect(),
+                    summaries,
+                    work: work.unwrap_or_default(),
+                    ..Index::default()
+                };
+                let recording =
+                    pass.recording.as_ref().filter(|_| is_whole && self.report.failures.is_empty());
+                memo.ran(pass.index, recording, found, &self.held, &self.tables)
+            }
+        };
+        pass.announce_end(rows, cache);
+        let is_unneeded = |place: &&usize| self.memo.as_ref().is_none_or(|memo| !memo.still_needs(**place));
+        pass.pass.releases.iter().filter(is_unneeded).for_each(|&place| self.held[place] = None);
+        Error::all(self.report.failures.iter().filter(|_| !self.plan.keep_going).cloned())
+    }
+
+    fn report_progress(&mut self, active: &ActivePass<'_>, morsel: &Morsel<'_>) {
+        self.flow.rows_done += morsel.row_sets[0].rows() as u64;
+        if active.pass.reads_rows() && active.playback.is_none() {
             let reads_rows = |passes: &[Pass]| passes.iter().filter(|pass| pass.reads_rows()).count();
-            let (pass_number, passes) =
-                (reads_rows(&self.plan.passes[..self.passes_started]), reads_rows(&self.plan.passes));
-            let (source, rows, fraction) = (pass.label.as_str(), self.flow.rows_done, morsel.fraction);
-            self.environment.monitor.notify(Event::Progress {
-                pass: pass_number,
-                passes,
-                source,
-                rows,
-                fraction,
-            });
+            let (pass, passes) =
+                (reads_rows(&self.plan.passes[..=active.index]), reads_rows(&self.plan.passes));
+            let (source, rows, fraction) = (active.pass.label.as_str(), self.flow.rows_done, morsel.fraction);
+            self.environment.monitor.notify(Event::Progress { pass, passes, source, rows, fraction });
         }
     }
 

@@ -12,13 +12,14 @@ use super::morsel::{Morsel, Rows};
 use super::outside::done;
 use super::pass::{ActivePass, lock};
 use super::stage::StageCall;
+use crate::cache::frames;
 use crate::checks::{Tally, judge};
 use crate::kernels::draws::draws;
 use crate::kernels::frame::{Frame, Framer};
 use crate::kernels::keys::Keys;
 use crate::kernels::lookup::{Index, pick};
 use crate::kernels::reduce::Reducer;
-use crate::kernels::{columns, groups, items, views};
+use crate::kernels::{columns, groups, items, pins, views};
 use crate::source::expect_columns;
 use crate::values::chunks::Chunks;
 use crate::values::convert::convert;
@@ -51,7 +52,7 @@ pub(super) fn turns(kind: &Kind, plan: &Plan) -> Turns {
         Kind::Host(HostOp::Check(check)) if plan.checks[*check].check.rule == Rule::Unique => Turns::InOrder,
         Kind::Host(HostOp::Write(_) | HostOp::Check(_)) | Kind::Store { .. } => Turns::Appends,
         Kind::Hold { .. } | Kind::Reduce { .. } | Kind::Settle { .. } => Turns::InOrder,
-        Kind::Host(HostOp::Frame { .. } | HostOp::Number) => Turns::InOrder,
+        Kind::Host(HostOp::Frame { .. } | HostOp::Number | HostOp::NewKeys) => Turns::InOrder,
         Kind::Stage(_) | Kind::Host(_) | Kind::Replay(_) => Turns::AnyOrder,
     }
 }
@@ -69,6 +70,11 @@ impl<'a> ActivePass<'a> {
         let memory = || lock(self.memory(position));
         let unusable = |error: Error| error.context(format!("cannot use {}", operation.label));
         let batches = || inputs[0].iter().map(|table| RecordBatch::from(table.as_struct())).collect();
+        if let Some((recording, watch)) =
+            self.recording.as_ref().zip(self.watch.as_ref()).filter(|_| operation.kind.is_sink())
+        {
+            recording.add(morsel.index, position, &inputs, watch.work());
+        }
         Ok(match &operation.kind {
             Kind::Stage(stage) => self.call(position, stage, &morsel.slots, rows)?,
             Kind::Host(HostOp::Write(target)) => {
@@ -133,6 +139,15 @@ impl<'a> ActivePass<'a> {
             Kind::Host(HostOp::Number) => {
                 vec![groups::number(inputs[0], &mut memory().keys).map_err(unusable)?]
             }
+            Kind::Host(HostOp::NewKeys) => {
+                vec![vec![pins::new_keys(inputs[0], &mut memory().keys).map_err(unusable)?]]
+            }
+            Kind::Host(HostOp::Recall) => {
+                let table = self.environment.prepared.recalled.of(&inputs[0][0]).map_err(unusable)?;
+                let views =
+                    |batch: usize| table.views(&Vec::from_iter(inputs[1..].iter().map(|key| &key[batch])));
+                vec![(0..inputs[1].len()).map(views).collect::<Result<_>>().map_err(unusable)?]
+            }
             Kind::Host(op) => vec![apply(op, &inputs, rows).map_err(unusable)?],
             Kind::Replay(place) => {
                 vec![self.replay(
@@ -187,15 +202,33 @@ impl<'a> ActivePass<'a> {
         let (prepared, monitor) = (self.environment.prepared, self.environment.monitor);
         let ready = prepared.stages[self.index][position].as_ref().expect("each stage is prepared");
         let unnumbered = (self.pass.kind == RowKind::Groups).then(|| Rows { first: None, ..rows.clone() });
-        StageCall {
+        let call = StageCall {
             graph: &prepared.graph,
             stage,
             ready,
             slots,
             rows: unnumbered.as_ref().unwrap_or(rows),
             monitor,
+        };
+        let cached = self
+            .environment
+            .cache
+            .and_then(|cache| Some((cache, prepared.signature(self.index).stages[position].as_ref()?)));
+        let (outputs, is_cached) = match cached {
+            Some((cache, signature)) => {
+                self.stage_memos[position].run(&call, signature, cache, self.environment.world)?
+            }
+            None => (call.run()?, false),
+        };
+        if let Some(watch) = &self.watch {
+            watch.count_morsel(
+                position,
+                rows.rows(),
+                outputs.first().filter(|_| !stage.emits.is_empty()),
+                is_cached,
+            );
         }
-        .run()
+        Ok(outputs)
     }
 
     fn matches(&self, position: usize, inputs: &[&[ArrayRef]]) -> Result<Vec<ArrayRef>> {
@@ -237,10 +270,7 @@ impl<'a> ActivePass<'a> {
         memory.held.extend_from_slice(arrays);
         let Some(module) = module else { return Ok(()) };
         let prepared = self.environment.prepared;
-        memory.count += arrays
-            .iter()
-            .map(|array| array.to_data().get_slice_memory_size().unwrap_or(0) as u64)
-            .sum::<u64>();
+        memory.count += frames::size(arrays);
         let (limit, slot) = (prepared.modules[module].limits().memory, prepared.graph.slot(module));
         if memory.count > limit as u64 {
             let message = format!(
@@ -283,13 +313,20 @@ fn apply(op: &HostOp, inputs: &[&[ArrayRef]], rows: &Rows) -> Result<Vec<ArrayRe
         HostOp::Spread => vec![items::spread(whole(0), whole(1))?],
         HostOp::Regroup(element) => vec![items::regroup(element, whole(0), whole(1))?],
         HostOp::Group => groups::group(inputs)?,
+        HostOp::Pin(positions) => vec![pins::table(positions, whole(0), whole(1), whole(2))?],
         HostOp::Members => groups::members(inputs),
         HostOp::Land => groups::land(whole(0), inputs[1])?,
         HostOp::View => views::of_states(inputs[0], inputs.get(1).copied())?,
         HostOp::Pick { without } => {
             inputs[1].iter().map(|matches| pick(whole(0), matches, without)).collect::<Result<_>>()?
         }
-        HostOp::Frame { .. } | HostOp::Number | HostOp::Check(_) | HostOp::Write(_) | HostOp::Match => {
+        HostOp::Frame { .. }
+        | HostOp::Number
+        | HostOp::NewKeys
+        | HostOp::Recall
+        | HostOp::Check(_)
+        | HostOp::Write(_)
+        | HostOp::Match => {
             unreachable!("these remember")
         }
         HostOp::Open(_) | HostOp::Fetch(..) | HostOp::Vet(..) | HostOp::Http(..) => {

@@ -15,7 +15,8 @@ use crate::values::convert::convert;
 use crate::values::literal::literal_array;
 use crate::values::types::field;
 use crate::{
-    Attempts, Environment, Functions, OpenTable, Place, Query, Saver, Sink, Spool, Value, Written, copy,
+    Artifact, Attempts, Environment, Event, Functions, OpenTable, Place, Query, Saver, Sink, SourceColumn,
+    Spool, Value, Written, copy,
 };
 
 /// The savers and spools that a run makes. They outlive it, so that its driver can commit them.
@@ -42,10 +43,10 @@ impl Stores {
     }
 
     /// Each saver that has been prepared, with its node.
-    pub fn prepared(&self) -> impl Iterator<Item = (NodeId, &Written, &dyn Saver)> {
+    pub fn prepared(&self) -> impl Iterator<Item = (NodeId, &Place, &Written, &dyn Saver)> {
         self.0.iter().filter_map(|stored| {
             let (node, written) = stored.written.get()?;
-            Some((*node, written, &**stored.saver.get()?.as_ref().ok()?))
+            Some((*node, stored.place.get()?, written, &**stored.saver.get()?.as_ref().ok()?))
         })
     }
 
@@ -63,6 +64,21 @@ fn made<T: ?Sized>(outcome: &Result<Box<T>>) -> Result<&T> {
     outcome.as_deref().map_err(Clone::clone)
 }
 
+impl Environment<'_> {
+    pub(super) fn loaded(
+        &self,
+        node: Option<NodeId>,
+        location: &str,
+        stamp: Option<&str>,
+        columns: &[SourceColumn],
+    ) {
+        if self.prepared.plan().is_ok_and(|plan| plan.observes) {
+            let artifact = Artifact::new(&self.prepared.graph, node, location, stamp);
+            self.monitor.notify(Event::Load { artifact, columns });
+        }
+    }
+}
+
 impl<'a> ActivePass<'a> {
     pub(super) fn table(&self, scan: usize) -> &OpenTable {
         self.tables[scan].get().expect("an earlier operation opened it")
@@ -78,7 +94,11 @@ impl<'a> ActivePass<'a> {
         let table = match &scan.origin {
             ScanOrigin::Deferred { node, effect, inputs } => self.on_behalf(*node, effect.retry, || {
                 let source = match asked(effect, scalars)? {
-                    Asked::Scan(place) => world.scan(effect.owner.as_deref(), &place)?,
+                    Asked::Scan(place) => {
+                        let source = world.scan(effect.owner.as_deref(), &place)?;
+                        self.environment.loaded(Some(*node), source.name(), source.stamp(), source.columns());
+                        source
+                    }
                     Asked::Sql { query: text } => {
                         let tables = effect
                             .tables
@@ -123,7 +143,11 @@ impl<'a> ActivePass<'a> {
     ) -> Result<ArrayRef> {
         self.on_behalf(node, effect.retry, || {
             let Asked::Scan(place) = asked(effect, scalars)? else { return Err(unknown()) };
-            match self.environment.world.value(effect.owner.as_deref(), &place)? {
+            let (world, owner) = (self.environment.world, effect.owner.as_deref());
+            let stamp = self.plan.observes.then(|| world.stamp(owner, &place)).flatten();
+            let value = world.value(owner, &place)?;
+            self.environment.loaded(Some(node), &world.shown(&place.url), stamp.as_deref(), &[]);
+            match value {
                 Value::Literal(literal) => literal_array(&literal, ty, false),
                 value => ty.map_or_else(|| value.to_array(), |ty| convert(&value.to_array()?, ty, None)),
             }

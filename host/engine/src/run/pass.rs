@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use arrow_array::ArrayRef;
-use wadi_graph::plan::{HeldId, HostOp, Kind, Pass, Plan};
+use wadi_graph::plan::{HeldId, HostOp, Kind, Pass, Plan, PlannedCheck};
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::morsel::{Morsel, Rows};
 use super::operate::{Memory, Turns, turns};
 use super::read::Reader;
+use super::watch::Watch;
 use super::{Environment, Report};
-use crate::OpenTable;
+use crate::cache::stages::StageMemo;
+use crate::cache::tape::{Playback, Recording};
 use crate::kernels::lookup::Index;
 use crate::values::chunks::Chunks;
+use crate::{CheckResult, OpenTable};
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -45,6 +48,13 @@ pub(super) struct ActivePass<'a> {
     /// For each lookup, by its operation.
     pub indexes: BTreeMap<usize, OnceLock<Result<Index>>>,
     stops: Mutex<Stops>,
+    /// If the run is observed or cached.
+    pub watch: Option<Watch>,
+    /// With one, only the operations that write are run.
+    pub playback: Option<Arc<Playback>>,
+    pub recording: Option<Recording<'a>>,
+    /// For each operation, if the run is cached.
+    pub stage_memos: Vec<StageMemo>,
 }
 
 pub(super) fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -58,15 +68,18 @@ impl<'a> ActivePass<'a> {
         index: usize,
         held: &[Option<Arc<Chunks>>],
         tables: Arc<[OnceLock<OpenTable>]>,
+        playback: Option<Arc<Playback>>,
+        recording: Option<Recording<'a>>,
     ) -> Result<Self> {
         let pass = &plan.passes[index];
         let (mut steps, mut memories) = (vec![(Step::Claim, true), (Step::Decode, false)], Vec::new());
         for (position, operation) in pass.operations.iter().enumerate() {
             let turns = turns(&operation.kind, plan);
-            steps.push((Step::Operation(position), turns == Turns::InOrder));
-            steps.extend((turns == Turns::Appends).then_some((Step::Append(position), true)));
-            let remembers = turns != Turns::AnyOrder
-                && !matches!(operation.kind, Kind::Host(HostOp::Write(_)) | Kind::Store { .. });
+            if playback.is_none() || operation.kind.is_sink() {
+                steps.push((Step::Operation(position), turns == Turns::InOrder));
+                steps.extend((turns == Turns::Appends).then_some((Step::Append(position), true)));
+            }
+            let remembers = turns != Turns::AnyOrder && !operation.kind.is_sink();
             memories.push(remembers.then(Arc::default));
         }
         let lookups = pass
@@ -74,7 +87,10 @@ impl<'a> ActivePass<'a> {
             .iter()
             .enumerate()
             .filter(|(_, each)| matches!(each.kind, Kind::Host(HostOp::Match)));
-        let whole = |place: HeldId| held[place].as_ref().map(|chunks| chunks.whole()).transpose();
+        let whole = |place: HeldId| {
+            held[place].as_ref().filter(|_| playback.is_none()).map(|chunks| chunks.whole()).transpose()
+        };
+        let is_cached = environment.cache.is_some();
         Ok(Self {
             environment,
             plan,
@@ -88,6 +104,10 @@ impl<'a> ActivePass<'a> {
             indexes: lookups.map(|(position, _)| (position, OnceLock::new())).collect(),
             memories,
             stops: Mutex::default(),
+            watch: (plan.observes || is_cached).then(|| Watch::new(pass, environment.world.now())),
+            stage_memos: pass.operations.iter().filter(|_| is_cached).map(|_| StageMemo::default()).collect(),
+            playback,
+            recording,
         })
     }
 
@@ -125,9 +145,11 @@ impl<'a> ActivePass<'a> {
                     morsel.is_last = true;
                     (None, Ok(()))
                 }
-                Step::Claim => (None, self.claim(morsel)),
-                Step::Decode => (None, self.decode(morsel)),
-                Step::Operation(position) => (Some(position), self.fill_outputs(position, morsel)),
+                Step::Claim => (None, self.timed(None, || self.claim(morsel))),
+                Step::Decode => (None, self.timed(None, || self.decode(morsel))),
+                Step::Operation(position) => {
+                    (Some(position), self.timed(Some(position), || self.fill_outputs(position, morsel)))
+                }
                 Step::Append(position) => {
                     (Some(position), morsel.append.take().map_or(Ok(()), |append| append()))
                 }
@@ -149,6 +171,13 @@ impl<'a> ActivePass<'a> {
     /// A slot with no arrays, or a row set with no batches, is one that a failure has left empty.
     fn fill_outputs(&self, position: usize, morsel: &mut Morsel<'a>) -> Result<()> {
         let operation = &self.pass.operations[position];
+        if let Some(playback) = &self.playback {
+            for (&slot, &frame) in
+                operation.inputs.iter().zip(&playback.index.morsels[morsel.index][&position])
+            {
+                morsel.slots[slot] = playback.arrays(frame)?;
+            }
+        }
         let is_cut_off = || match operation.kind {
             Kind::Replay(place) if self.held(place).is_none() => true,
             Kind::Replay(_) | Kind::Host(HostOp::Repeat)
@@ -163,6 +192,7 @@ impl<'a> ActivePass<'a> {
         } else {
             let outputs = self.operate(position, morsel)?;
             operation.outputs.iter().zip(outputs).for_each(|(&slot, output)| morsel.slots[slot] = output);
+            self.observe(operation.outputs.iter().copied(), morsel);
         }
         operation.frees.iter().for_each(|&slot| morsel.slots[slot].clear());
         Ok(())
@@ -180,23 +210,32 @@ impl<'a> ActivePass<'a> {
         }
     }
 
-    /// Passes on what later passes need, lets go of what they do not, and reports.
-    pub fn finish(&self, held: &mut [Option<Arc<Chunks>>], report: &mut Report) {
-        let stops = std::mem::take(&mut *lock(&self.stops));
+    /// Passes on what later passes need. Gives each check's position in the plan's and its result, and
+    /// says whether every operation had all its rows.
+    pub fn finish(
+        &self,
+        held: &mut [Option<Arc<Chunks>>],
+        report: &mut Report,
+    ) -> (Vec<(usize, CheckResult)>, bool) {
+        let (stops, mut checks) = (std::mem::take(&mut *lock(&self.stops)), Vec::new());
+        let mut played = self.playback.iter().flat_map(|playback| &playback.index.checks);
+        let graph = &self.environment.prepared.graph;
         for (position, operation) in self.pass.operations.iter().enumerate() {
             match (&operation.kind, stops.contains_key(&Some(position))) {
                 (Kind::Host(HostOp::Write(target)), true) => report.failed_targets[*target] = true,
                 (Kind::Host(HostOp::Check(check)), true) => {
                     report.unjudged(self.environment.prepared, *check)
                 }
-                (Kind::Host(HostOp::Check(check)), false) => {
-                    report.judged(
-                        self.environment,
-                        *check,
-                        std::mem::take(&mut lock(self.memory(position)).tally),
-                    );
+                (&Kind::Host(HostOp::Check(number)), false) => {
+                    let PlannedCheck { node, check, .. } = &self.plan.checks[number];
+                    let tally = std::mem::take(&mut lock(self.memory(position)).tally);
+                    let judge =
+                        || tally.verdict(&graph.nodes()[*node].name, check, graph.handles_private(*node));
+                    checks.push((number, played.next().cloned().unwrap_or_else(judge)));
                 }
-                (Kind::Hold { held: place, .. } | Kind::Reduce { held: place, .. }, false) => {
+                (Kind::Hold { held: place, .. } | Kind::Reduce { held: place, .. }, false)
+                    if self.playback.is_none() =>
+                {
                     held[*place] =
                         Some(Arc::new(Chunks::new(std::mem::take(&mut lock(self.memory(position)).held))));
                 }
@@ -207,7 +246,8 @@ impl<'a> ActivePass<'a> {
                 _ => {}
             }
         }
+        let is_whole = stops.is_empty();
         stops.into_values().filter_map(|(_, error)| error).for_each(|error| report.fail(error));
-        self.pass.releases.iter().for_each(|&place| held[place] = None);
+        (checks, is_whole)
     }
 }

@@ -19,6 +19,12 @@ impl<'a> ActivePass<'a> {
     /// Leaves the morsel with no batches if what the source rests on has failed.
     pub(super) fn claim(&self, morsel: &mut Morsel<'a>) -> Result<()> {
         morsel.is_last = true;
+        if let Some(playback) = &self.playback {
+            let morsels = playback.index.morsels.len().max(1);
+            (morsel.is_last, morsel.fraction) =
+                (morsel.index + 1 == morsels, (morsel.index + 1) as f64 / morsels as f64);
+            return Ok(());
+        }
         let cutting = match self.pass.source {
             Source::Once => {
                 morsel.row_sets[0] = Rows { first: None, batches: vec![1] };
@@ -46,6 +52,7 @@ impl<'a> ActivePass<'a> {
     }
 
     pub(super) fn decode(&self, morsel: &mut Morsel<'a>) -> Result<()> {
+        self.observe(self.pass.loads.iter().map(|&(_, slot)| slot).filter(|_| morsel.index == 0), morsel);
         let Some(claim) = morsel.claim.take() else { return Ok(()) };
         let batches = std::mem::take(&mut morsel.row_sets[0].batches);
         let chunks = Chunks::new((claim.decode)()?);
@@ -56,6 +63,7 @@ impl<'a> ActivePass<'a> {
         }
         morsel.slots[0] = chunks.cut(0, &batches)?;
         morsel.row_sets[0].batches = batches;
+        self.observe([0], morsel);
         Ok(())
     }
 

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use wadi_graph::{Error, NodeId};
 
 use super::Environment;
-use crate::checks::Tally;
 use crate::{CheckResult, Event, OpenTable, Prepared};
 
 #[derive(Default)]
@@ -29,14 +28,11 @@ impl Report {
         }
     }
 
-    pub(super) fn judged(&mut self, environment: Environment<'_>, check: usize, tally: Tally) {
-        let prepared = environment.prepared;
-        let planned = &prepared.plan().expect("it is running").checks[check];
-        let result = tally.verdict(&prepared.graph.nodes()[planned.node].name, &planned.check);
+    pub(super) fn judged(&mut self, environment: Environment<'_>, check: usize, result: CheckResult) {
         environment.monitor.notify(Event::Check(&result));
         if let Some(error) = result.error().filter(|_| !result.warn) {
             self.fail(error);
-            self.unjudged(prepared, check);
+            self.unjudged(environment.prepared, check);
         }
         self.checks.push(result);
     }

@@ -11,7 +11,7 @@ use super::morsel::Rows;
 use crate::ipc::{self, Expected, Pieces};
 use crate::kernels::views::compact;
 use crate::prepared::PreparedStage;
-use crate::{Fault, FaultRow, Instance, Monitor, States, table_array};
+use crate::{Fault, FaultRow, Instance, Key, Monitor, States, table_array};
 
 pub(crate) struct StageCall<'a> {
     pub graph: &'a Graph,
@@ -37,7 +37,9 @@ fn states_array((bytes, lengths): States) -> Result<ArrayRef> {
 impl StageCall<'_> {
     /// The emitted columns, then the states.
     pub fn run(&self) -> Result<Vec<Vec<ArrayRef>>> {
-        let mut instance = self.open(self.monitor).map_err(|fault| self.blame(fault, None))?;
+        let mut instance = self
+            .open(&self.monitor.of_stage(&self.ready.speakers))
+            .map_err(|fault| self.blame(fault, None))?;
         let mut outputs = vec![Vec::with_capacity(self.rows.batches.len()); self.stage.emits.len()];
         for (batch, &rows) in self.rows.batches.iter().enumerate() {
             match self.push(&mut *instance, batch, rows).and_then(|stream| Ok(self.emitted(stream, rows)?)) {
@@ -65,17 +67,37 @@ impl StageCall<'_> {
         Ok(outputs)
     }
 
-    fn open(&self, monitor: &Monitor) -> Result<Box<dyn Instance>, Fault> {
-        let constants = self.encode(0..self.stage.program.constants.len(), |arrays| arrays[0].clone())?;
-        self.ready.runnable.open(&constants, monitor)
+    /// Of every byte that the instance would be sent. An instance that is pure can know nothing else.
+    pub fn digest(&self, signature: &Key) -> Result<Key> {
+        let mut hasher = blake3::Hasher::new_keyed(signature.as_bytes());
+        let mut add = |rows: usize, streams: Vec<Pieces>| {
+            hasher.update(&(rows as u64).to_le_bytes());
+            streams.iter().flatten().for_each(|piece| _ = hasher.update(piece));
+        };
+        add(self.rows.batches.len(), self.constants()?);
+        for (batch, &rows) in self.rows.batches.iter().enumerate() {
+            add(rows, self.inputs(batch, rows)?);
+        }
+        Ok(hasher.finalize())
     }
 
-    /// Pushes the first `rows` rows of a batch.
-    fn push(&self, instance: &mut dyn Instance, batch: usize, rows: usize) -> Result<Option<Buffer>, Fault> {
-        let inputs = self.encode(self.stage.program.constants.len()..self.stage.streams.len(), |arrays| {
+    fn constants(&self) -> Result<Vec<Pieces>> {
+        self.encode(0..self.stage.program.constants.len(), |arrays| arrays[0].clone())
+    }
+
+    /// The first `rows` rows of a batch.
+    fn inputs(&self, batch: usize, rows: usize) -> Result<Vec<Pieces>> {
+        self.encode(self.stage.program.constants.len()..self.stage.streams.len(), |arrays| {
             if rows == arrays[batch].len() { arrays[batch].clone() } else { arrays[batch].slice(0, rows) }
-        })?;
-        instance.push(rows as u32, &inputs)
+        })
+    }
+
+    fn open(&self, monitor: &Monitor) -> Result<Box<dyn Instance>, Fault> {
+        self.ready.runnable.open(&self.constants()?, monitor)
+    }
+
+    fn push(&self, instance: &mut dyn Instance, batch: usize, rows: usize) -> Result<Option<Buffer>, Fault> {
+        instance.push(rows as u32, &self.inputs(batch, rows)?)
     }
 
     fn encode(

@@ -26,6 +26,10 @@ impl Chunks {
         self.ends[self.ends.len() - 1]
     }
 
+    pub fn arrays(&self) -> &[ArrayRef] {
+        &self.arrays
+    }
+
     pub fn whole(&self) -> Result<ArrayRef> {
         concat(&self.arrays)
     }

@@ -24,6 +24,7 @@ impl Draft<'_> {
         own.after.extend(top.after.0);
         own.columns.extend(top.columns);
         own.http |= top.http;
+        own.cache = top.cache.or(own.cache);
         own.draws = top.draws.or(own.draws.take());
         if let Some(needs) = top.needs {
             own.needs.get_or_insert_default().extend(*needs);
@@ -113,6 +114,7 @@ impl Draft<'_> {
             ("draws", own.draws.is_some()),
             ("http", own.http),
             ("needs", own.needs.is_some()),
+            ("cache", own.cache.is_some()),
             ("collect", !own.collect.is_empty()),
             ("retry", own.retry.is_some() && !matches!(self.body, Body::Effect(_))),
             ("per_row", own.per_row != PerRow::default()),

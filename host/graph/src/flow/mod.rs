@@ -11,8 +11,8 @@ use marks::{Part, same_column};
 use petgraph::graph::NodeIndex;
 
 use crate::{
-    Definition, Dependency, Effect, Error, ErrorKind, Graph, Node, NodeId, Read, Result, TagFilter, Type,
-    toml_key,
+    Definition, Dependency, Effect, Error, ErrorKind, Failure, Graph, Node, NodeId, Problem, Read, Result,
+    TagFilter, Type, toml_key,
 };
 
 /// Only the project says any of this.
@@ -98,6 +98,26 @@ impl Graph {
 
     pub fn has_private(&self) -> bool {
         self.spreads.iter().any(|spread| !spread.touched.is_empty())
+    }
+
+    /// A problem as it may be kept or sent on: with no words that could tell of protected data.
+    pub fn shareable(&self, problem: &Problem) -> String {
+        let is_clean = |slot: &str| {
+            !slot.is_empty()
+                && (0..self.nodes.len())
+                    .all(|id| self.acting_slot(&self.nodes[id]) != Some(slot) || !self.handles_private(id))
+        };
+        let words = match (&problem.failure, problem.kind) {
+            _ if !self.has_private() => return problem.to_string(),
+            (_, ErrorKind::Cancelled) => return problem.to_string(),
+            (Some(failure), ErrorKind::Node) if is_clean(&failure.slot) => return problem.to_string(),
+            (Some(Failure { node, row, .. }), _) => {
+                format!("node `{node}` failed{}", row.map(|row| format!(" at row {row}")).unwrap_or_default())
+            }
+            (None, ErrorKind::Check) => problem.message.clone(),
+            (None, kind) => format!("the run failed with an error of the kind {kind:?}"),
+        };
+        words + "; the rest is left out, since the graph has protected data"
     }
 
     /// The slots whose modules choose the host or the bucket of one of the project's own loaders or savers.

@@ -5,8 +5,9 @@ use super::rows::Origin;
 use super::values::{Extent, Op, StepOp, ValueId, Yields};
 use super::{Lowered, Lowering};
 use crate::descriptor::{Returns, View};
+use crate::fitted::Given;
 use crate::plan::{Action, HostOp};
-use crate::{Call, Error, ErrorKind, NodeId, Setting, Type};
+use crate::{Argument, Call, Error, ErrorKind, NodeId, Setting, Type};
 
 /// All that one call reads.
 pub(super) struct Operands<'a> {
@@ -16,6 +17,10 @@ pub(super) struct Operands<'a> {
     pub arguments: Vec<Vec<Named<'a>>>,
     pub window: Vec<(Setting, Named<'a>)>,
     pub keys: Vec<Named<'a>>,
+    /// Where each of those is in the call's.
+    pub key_positions: Vec<usize>,
+    /// Whether each `Folded` argument is a pinned state, and not columns.
+    pub is_pinned: bool,
     pub mask: Option<Named<'a>>,
 }
 
@@ -35,7 +40,7 @@ impl<'a> Lowering<'a> {
         let node = &self.graph.nodes[id];
         let operands = self.operands(id, call)?;
         self.check_extents(id, &operands)?;
-        let is_column = |(argument, read): (&crate::Argument, &Vec<Named<'_>>)| {
+        let is_column = |(argument, read): (&Argument, &Vec<Named<'_>>)| {
             argument.view.streams() && self.values[read[0].1].extent != Extent::Scalar
         };
         let runs_for_each_key = !call.arguments.iter().zip(&operands.arguments).any(is_column);
@@ -45,6 +50,7 @@ impl<'a> Lowering<'a> {
             let value = match &argument.view {
                 View::Column(_) | View::Table => self.values.gather(read[0].1, node.module),
                 View::Window(element) => self.frame(&operands, read[0], element)?,
+                View::Folded { .. } if operands.is_pinned => self.pinned_view(&operands, read[0].1)?,
                 View::Folded { accumulator, .. } => match self.fold(&operands, parameter, *accumulator)? {
                     (states, Some(groups)) if runs_for_each_key => {
                         landing = Some(groups);
@@ -99,14 +105,22 @@ impl<'a> Lowering<'a> {
 
     fn operands(&mut self, id: NodeId, call: &'a Call) -> Lowered<Operands<'a>> {
         let node = &self.graph.nodes[id];
-        let arguments: Vec<_> =
-            call.arguments.iter().map(|argument| self.read_all(id, &argument.reads)).collect();
+        let is_pinned = self.supplies.given(node) == Given::Folds;
+        let read = |(position, argument): (usize, &'a Argument)| match argument.view {
+            View::Folded { .. } if is_pinned => self.pinned_state(id, position).map(|state| vec![state]),
+            _ => self.read_all(id, &argument.reads),
+        };
+        let arguments: Vec<_> = call.arguments.iter().enumerate().map(read).collect();
         let window = self.read_all(id, call.window.iter().map(|(_, read)| read));
-        let (keys, mask) = (self.read_all(id, &call.keys), self.read_all(id, &call.mask));
+        let (keys, mask) =
+            (self.read_all(id, &call.keys), self.read_all(id, call.mask.iter().filter(|_| !is_pinned)));
         // One value puts every row in one group, and in no order. So a default can make either optional.
         let has_rows = |(_, value): &Named<'_>| self.values[*value].extent != Extent::Scalar;
         let window = call.window.iter().map(|(setting, _)| *setting).zip(window?);
         let module = node.module.expect("a call is in a module");
+        let (key_positions, keys) = keys?.into_iter().enumerate().filter(|(_, key)| has_rows(key)).unzip();
+        let takes_whole =
+            call.arguments.iter().any(|argument| matches!(argument.view, View::Column(_) | View::Table));
         Ok(Operands {
             call,
             step: StepOp {
@@ -117,11 +131,14 @@ impl<'a> Lowering<'a> {
                 parameter: 0,
                 yields: Yields::Values,
                 ambient: call.ambient(),
+                is_cached_apart: self.request.caches && (takes_whole || call.cache.is_some()),
             },
             label: format!("`{}`", node.name),
             arguments: arguments.into_iter().collect::<Lowered<_>>()?,
             window: window.filter(|(setting, read)| *setting != Setting::Order || has_rows(read)).collect(),
-            keys: keys?.into_iter().filter(has_rows).collect(),
+            keys,
+            key_positions,
+            is_pinned,
             mask: mask?.pop(),
         })
     }
@@ -192,6 +209,7 @@ impl<'a> Lowering<'a> {
             let rows = self.values[value].extent.row_set().map(|rows| self.values.row_sets[rows].kind);
             let (takes, is, hint) = match (view, rows) {
                 (None | Some(View::Value(_)), None) | (Some(View::Relation), _) => continue,
+                (Some(View::Folded { .. }), _) if operands.is_pinned => continue,
                 (Some(View::Value(_)), _) if runs_for_each_row => continue,
                 (None, _) => (
                     "one value",

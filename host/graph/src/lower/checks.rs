@@ -3,14 +3,25 @@
 use super::values::{Op, ValueId};
 use super::{Lowered, Lowering, Reported};
 use crate::plan::{HostOp, PlannedCheck};
-use crate::{NodeId, Rule, Type};
+use crate::{Checking, NodeId, Rule, Type};
 
 impl Lowering<'_> {
     /// Each check's operation, and the value that it is about.
     pub(super) fn checks(&mut self, nodes: &[NodeId]) -> Vec<(ValueId, ValueId)> {
-        let all = nodes.iter().filter(|_| !self.request.skip_checks);
-        let all: Vec<_> = all
+        let is_wanted = |&(id, check): &(NodeId, usize)| match (
+            self.request.checks,
+            &self.graph.nodes[id].checks[check].rule,
+        ) {
+            (Checking::None, _) | (Checking::EachRow, Rule::Mean(_) | Rule::StdDev(_) | Rule::Unique) => {
+                false
+            }
+            (Checking::EachRow, Rule::NullShare(share) | Rule::NanShare(share)) => *share == 0.0,
+            _ => true,
+        };
+        let all: Vec<_> = nodes
+            .iter()
             .flat_map(|&id| (0..self.graph.nodes[id].checks.len()).map(move |check| (id, check)))
+            .filter(is_wanted)
             .collect();
         all.into_iter().filter_map(|(id, check)| self.check(id, check).ok()).collect()
     }

@@ -6,6 +6,7 @@ mod convert;
 mod items;
 mod lookup;
 mod outside;
+mod pins;
 mod read;
 mod rows;
 mod supply;
@@ -15,11 +16,11 @@ mod views;
 use hashbrown::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use supply::Supplies;
-use values::{Op, ValueId, Values};
+use values::{Extent, Op, ValueId, Values};
 
 use crate::plan::{Binding, HostOp, Plan, Planned, PlannedCheck, RowSetId, Scan, Source, Target};
 use crate::schedule::{Ends, schedule};
-use crate::{Definition, Error, ErrorKind, Graph, NodeId, Request, Type, did_you_mean};
+use crate::{Checking, Definition, Error, ErrorKind, Graph, NodeId, Pin, Request, Type, did_you_mean};
 
 /// Stands for a value that could not be made. Its cause has been reported, so those that need it are not.
 pub(crate) struct Reported;
@@ -54,6 +55,8 @@ struct Lowering<'a> {
     ordered: Vec<(RowSetId, String)>,
     /// For each lookup's result, the table that it looks in.
     looked_up: HashMap<ValueId, ValueId>,
+    /// By node and parameter.
+    folds: HashMap<(NodeId, usize), pins::Fold>,
     deferred_checks: Vec<String>,
     problems: Vec<Error>,
 }
@@ -81,12 +84,15 @@ impl Graph {
             applied_filters: Vec::new(),
             ordered: Vec::new(),
             looked_up: HashMap::new(),
+            folds: HashMap::new(),
             deferred_checks: Vec::new(),
             problems,
         };
-        let outputs = request.targets.iter().flatten().filter_map(|name| self.by_name.get(name).copied());
+        let outputs =
+            request.targets.iter().flatten().filter_map(|name| self.position(Pin::parse(name).node));
         let is_overridden = |id: NodeId| lowering.supplies.overrides(&self.nodes[id]);
-        let nodes = self.needed(outputs.collect(), is_overridden, !request.skip_checks);
+        let given = |id: NodeId| lowering.supplies.given(&self.nodes[id]);
+        let nodes = self.needed_given(outputs.collect(), given, request.checks != Checking::None);
         let overridden = nodes.iter().copied().filter(|&id| is_overridden(id)).collect();
         lowering.values.all.reserve(nodes.len() + nodes.len() / 8);
         for &id in &nodes {
@@ -102,10 +108,10 @@ impl Graph {
             lowering.report_unapplied_filters();
         }
         lowering.require_orders();
-        let ends = lowering.ends(writes, checked);
+        let (ends, is_scalar) = (lowering.ends(writes, checked), lowering.note_nodes());
 
         let Lowering { mut values, bindings, mut scans, checks, deferred_checks, problems, .. } = lowering;
-        let keep_going = request.keep_going;
+        let &Request { keep_going, observes, .. } = request;
         let plan = Error::all(problems).map(|()| {
             values.tie_to_anchors();
             let (passes, held) = schedule(&values, &ends, bindings.len(), !keep_going);
@@ -114,7 +120,18 @@ impl Graph {
                     scans[scan].passes += 1;
                 }
             }
-            Plan { passes, held, targets, nodes, overridden, checks, deferred_checks, keep_going }
+            Plan {
+                passes,
+                held,
+                targets,
+                nodes,
+                overridden,
+                is_scalar,
+                checks,
+                observes,
+                deferred_checks,
+                keep_going,
+            }
         });
         Planned { bindings, scans, plan }
     }
@@ -151,6 +168,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn output(&mut self, name: &'a str) -> Lowered {
+        if let Pin { node, parameter: Some(parameter) } = Pin::parse(name)
+            && let Some(id) = self.graph.position(node)
+        {
+            return self.state_output(id, parameter);
+        }
         let known = self.graph.by_name.get(name).map(|&id| (id, &self.graph.nodes[id]));
         if let Some((id, node)) = known
             && !node.is_input()
@@ -180,6 +202,23 @@ impl<'a> Lowering<'a> {
         let write = self.values.after(table, Op::Host(HostOp::Write(position)), extent, None);
         let nodes = names.iter().filter_map(|name| self.graph.by_name.get(name).copied()).collect();
         Ok((write, Target { row_set: extent.row_set(), has_table, nodes }))
+    }
+
+    /// Tells the values which nodes they are, and gives for each node whether it is a scalar.
+    fn note_nodes(&mut self) -> Vec<bool> {
+        let inputs =
+            self.inputs.iter().filter_map(|((name, _), value)| Some((self.graph.position(name)?, (*value)?)));
+        let mut inputs: Vec<_> = inputs.collect();
+        inputs.sort_unstable();
+        let computed = self.computed.iter().enumerate().filter_map(|(id, value)| Some((id, (*value)?)));
+        let mut is_scalar = vec![true; self.graph.nodes.len()];
+        for (id, value) in inputs.into_iter().chain(computed) {
+            is_scalar[id] = self.values[value].extent == Extent::Scalar;
+            if self.request.observes {
+                self.values.observed.entry(value).or_default().push(id);
+            }
+        }
+        is_scalar
     }
 
     /// Says what must wait for a run. A request that only opens tables leaves out all else.

@@ -105,7 +105,7 @@ impl Lowering<'_> {
             self.request.supplied.iter().enumerate().filter(|(_, supplied)| match supplied.role {
                 Role::Columns => true,
                 Role::Input => matches!(supplied.shape, Shape::Column | Shape::Literal { array: true }),
-                Role::Override | Role::Either => false,
+                Role::Override | Role::Either | Role::State => false,
             });
         match (with_rows.next(), with_rows.next()) {
             (Some((position, supplied)), None) if supplied.role == Role::Columns => {

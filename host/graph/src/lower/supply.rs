@@ -1,14 +1,15 @@
 //! Lowers what comes from outside the modules: inputs, config, defaults and overrides.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::rows::Origin;
 use super::values::{Extent, Op, ValueId};
 use super::{Lowered, Lowering, Reported};
+use crate::fitted::Given;
 use crate::plan::{Binding, Bound, HostOp, Scan, ScanOrigin};
 use crate::suggest::some_of;
 use crate::{
-    Definition, Dependency, Error, ErrorKind, Graph, Literal, Node, NodeId, Request, Role, Shape, Type,
+    Definition, Dependency, Error, ErrorKind, Graph, Literal, Node, NodeId, Pin, Request, Role, Shape, Type,
     did_you_mean,
 };
 
@@ -17,6 +18,8 @@ pub(super) struct Supplies<'a> {
     graph: &'a Graph,
     named: HashMap<&'a str, usize>,
     columns: HashMap<&'a str, Vec<usize>>,
+    /// The nodes whose folds are pinned.
+    pinned: HashSet<&'a str>,
 }
 
 pub(super) enum Found<'a> {
@@ -28,10 +31,16 @@ pub(super) enum Found<'a> {
 
 impl<'a> Supplies<'a> {
     pub fn index(graph: &'a Graph, request: &'a Request, problems: &mut Vec<Error>) -> Self {
-        let mut supplies = Self { graph, named: HashMap::new(), columns: HashMap::new() };
+        let mut supplies =
+            Self { graph, named: HashMap::new(), columns: HashMap::new(), pinned: HashSet::new() };
         for (position, supplied) in request.supplied.iter().enumerate() {
             if let (Role::Columns, Shape::Table { columns }) = (supplied.role, &supplied.shape) {
                 columns.iter().for_each(|column| supplies.columns.entry(column).or_default().push(position));
+                continue;
+            }
+            if supplied.role == Role::State {
+                supplies.pinned.insert(Pin::parse(&supplied.name).node);
+                supplies.named.insert(&supplied.name, position);
                 continue;
             }
             match supplies.refuse(&supplied.name, supplied.role, request) {
@@ -69,6 +78,14 @@ impl<'a> Supplies<'a> {
 
     pub fn overrides(&self, node: &Node) -> bool {
         !node.is_input() && self.named.contains_key(node.name.as_str())
+    }
+
+    pub fn given(&self, node: &Node) -> Given {
+        match node {
+            _ if self.overrides(node) => Given::Value,
+            _ if self.pinned.contains(node.name.as_str()) => Given::Folds,
+            _ => Given::Nothing,
+        }
     }
 
     /// A value given by name beats a column that happens to have that name.
@@ -269,7 +286,13 @@ impl<'a> Lowering<'a> {
         self.values.anchor(table)
     }
 
-    fn bind(&mut self, label: String, source: Bound, ty: Option<&Type>, is_column: bool) -> ValueId {
+    pub(super) fn bind(
+        &mut self,
+        label: String,
+        source: Bound,
+        ty: Option<&Type>,
+        is_column: bool,
+    ) -> ValueId {
         self.bindings.push(Binding {
             label: label.clone(),
             source,

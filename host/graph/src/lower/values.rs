@@ -79,6 +79,8 @@ pub(crate) struct StepOp {
     pub parameter: u32,
     pub yields: Yields,
     pub ambient: Ambient,
+    /// Whether it has a stage of its own, so that no change to its neighbours makes it run again.
+    pub is_cached_apart: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +106,8 @@ pub(crate) struct RowSet {
 pub(crate) struct Values {
     pub all: Vec<Value>,
     pub row_sets: Vec<RowSet>,
+    /// The nodes that each value is, if the run observes them.
+    pub observed: HashMap<ValueId, Vec<NodeId>>,
     /// So that ten readers of one column as f64 share one conversion.
     derived: HashMap<(ValueId, Derived), ValueId>,
 }

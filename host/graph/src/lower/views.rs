@@ -1,6 +1,7 @@
 //! Lowers the parameters that see many rows while they stream: windows and folds, by key or not.
 
 use super::call::Operands;
+use super::pins::Fold;
 use super::read::{Named, PAIRING_HINT};
 use super::rows::Origin;
 use super::values::{Derived, Extent, Op, StepOp, ValueId};
@@ -112,6 +113,12 @@ impl Lowering<'_> {
                 values.after(states, Op::Host(HostOp::Listify(Type::Bytes)), Extent::Scalar, Some(list));
             values.after(states, Op::Step(step(Action::Merge)), Extent::Scalar, Some(Type::Bytes))
         });
+        let fold = Fold {
+            state,
+            step: step(action),
+            groups: groups.map(|groups| (groups, operands.key_positions.clone())),
+        };
+        self.folds.insert((operands.step.node, parameter), fold);
         Ok((state, groups))
     }
 

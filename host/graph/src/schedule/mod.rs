@@ -166,6 +166,11 @@ pub(crate) fn schedule(values: &Values, ends: &Ends, bindings: usize, fuses: boo
         pass.releases = pass.reads.iter().copied().filter(|&place| needed_later.insert(place)).collect();
     }
     passes.reverse();
+    let mut seen = HashSet::new();
+    for pass in &mut passes {
+        pass.observed.values_mut().for_each(|nodes| nodes.retain(|&node| seen.insert(node)));
+        pass.observed.retain(|_, nodes| !nodes.is_empty());
+    }
     (passes, bindings + held.places.len())
 }
 

@@ -39,7 +39,10 @@ pub(super) fn build(values: &Values, members: &Members, held: &mut Held<'_>, fus
         operation.frees = touched.filter(|&slot| read_later.insert(slot)).collect();
     }
     let label = row_sets[0].map(|rows| values.row_sets[rows].label.clone()).unwrap_or_default();
+    let nodes =
+        |(slot, value): (Slot, &Option<ValueId>)| Some((slot, values.observed.get(&(*value)?)?.clone()));
     Pass {
+        observed: slots.iter().enumerate().filter_map(nodes).collect(),
         source: pass_source,
         label,
         kind: source.map_or(RowKind::Plain, |source| values.kind(source)),
@@ -63,6 +66,7 @@ fn fuse(values: &Values, members: &Members, fuses: bool) -> Vec<Vec<ValueId>> {
         Op::Step(step)
             if fuses
                 && step.yields == Yields::Values
+                && !step.is_cached_apart
                 && !values[members[position]].op.is_impure()
                 && !recalled.contains(&members[position]) =>
         {

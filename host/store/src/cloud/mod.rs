@@ -9,7 +9,7 @@ mod task;
 mod upload;
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Write};
+use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use client::Client;
@@ -23,7 +23,7 @@ use wadi_engine::Monitor;
 use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::local::LocalFile;
-use crate::volume::{Draft, DraftWriter, Entry, Volume};
+use crate::volume::{Draft, Entry, Stamp, Volume, put};
 use crate::{Access, Location, Settings};
 
 /// S3 copies nothing larger by itself.
@@ -128,12 +128,6 @@ impl Bucket {
         });
         Ok(LocalFile::new(copied?.map_err(io_error)?, name)?)
     }
-
-    fn put(&self, bytes: &mut dyn io::Read, key: &str) -> Result<()> {
-        let draft = self.create(key)?;
-        io::copy(bytes, &mut DraftWriter(draft.clone())).map_err(io_error)?;
-        draft.prepare().and_then(|()| draft.commit())
-    }
 }
 
 impl Volume for Bucket {
@@ -175,6 +169,12 @@ impl Volume for Bucket {
         Ok(Arc::new(object::Object::new(self.clone(), key_of(&entry.key)?, entry.clone(), name)))
     }
 
+    /// Every read asks for the entry's version. A web server's word for it is not taken.
+    fn stamp(&self, Entry { key, size, version }: &Entry) -> Option<Stamp> {
+        (!self.is_http())
+            .then(|| Stamp { text: format!("{} {size} {version}", self.describe(key)), is_fresh: false })
+    }
+
     fn create(&self, key: &str) -> Result<Arc<dyn Draft>> {
         let parts = self.ask(key, async move |store, key| store.put_multipart(&key).await)?;
         Ok(Arc::new(upload::Upload::new(self.clone(), parts)))
@@ -185,12 +185,12 @@ impl Volume for Bucket {
     }
 
     fn adopt(&self, file: &std::path::Path, key: &str) -> Result<()> {
-        self.put(&mut std::fs::File::open(file).map_err(io_error)?, key)
+        put(self, &mut std::fs::File::open(file).map_err(io_error)?, key)
     }
 
     fn rename(&self, from: &Entry, to: &str) -> Result<()> {
         if from.size > LARGEST_COPY {
-            self.put(&mut BlobReader::new(&self.open(from, &from.key)?), to)?;
+            put(self, &mut BlobReader::new(&self.open(from, &from.key)?), to)?;
         } else {
             let to = key_of(to)?;
             self.ask(&from.key, async move |store, from| store.copy(&from, &to).await)?;

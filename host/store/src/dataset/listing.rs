@@ -11,8 +11,20 @@ pub(super) fn is_glob(key: &str) -> bool {
     key.contains(['*', '?', '['])
 }
 
-/// Each with its path under the last folder that is named outright, in order of those.
+/// There must be some.
 pub(super) fn files(volume: &dyn Volume, key: &str) -> Result<Vec<(String, Entry)>> {
+    let files = matching(volume, key)?;
+    match files.is_empty() {
+        true if is_glob(key) => {
+            Err(Error::new(ErrorKind::Io, format!("no file matches {}", volume.describe(key))))
+        }
+        true => Err(missing(volume, key)),
+        false => Ok(files),
+    }
+}
+
+/// Each with its path under the last folder that is named outright, in order of those.
+pub(super) fn matching(volume: &dyn Volume, key: &str) -> Result<Vec<(String, Entry)>> {
     // A folder may have brackets in its own name.
     let mut wild =
         key.match_indices(['*', '?', '[']).map(|(at, _)| key[..at].rfind('/').map_or(0, |slash| slash + 1));
@@ -37,13 +49,7 @@ pub(super) fn files(volume: &dyn Volume, key: &str) -> Result<Vec<(String, Entry
     });
     let mut files: Vec<_> = files.collect();
     files.sort_by_cached_key(|(path, _)| natural_order(path));
-    match files.is_empty() {
-        true if is_glob(key) => {
-            Err(Error::new(ErrorKind::Io, format!("no file matches {}", volume.describe(key))))
-        }
-        true => Err(missing(volume, key)),
-        false => Ok(files),
-    }
+    Ok(files)
 }
 
 /// What is in the folder above a partition, where its journal would be. A grant may not reach that far.

@@ -3,31 +3,74 @@
 mod hive;
 mod listing;
 mod scan;
+mod versions;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::DataType;
 pub(crate) use hive::{folder_of, is_hidden};
 use indexmap::IndexMap;
+use versions::{Versioned, Versions};
 use wadi_data::{Blob, ReadOptions};
 use wadi_engine::{ColumnIndex, Pruner, Scanner, Source, SourceColumn};
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use crate::volume::{Entry, Volume};
 
+/// The one file that a key names, unless it names a folder or a glob. A file may have brackets in its own name.
+fn lone_file(volume: &dyn Volume, key: &str) -> Result<Option<Entry>> {
+    let may_be_file = !key.ends_with('/') && !key.is_empty() && !key.contains('*');
+    if may_be_file { volume.find(key) } else { Ok(None) }
+}
+
+pub(crate) fn stamp(volume: &dyn Volume, key: &str) -> Option<String> {
+    match lone_file(volume, key).ok()? {
+        Some(entry) => versions::stamp(volume, [&entry].into_iter()),
+        None => versions::stamp(volume, listing::files(volume, key).ok()?.iter().map(|(_, entry)| entry)),
+    }
+}
+
+/// The values of a folder's partitions by one column. A folder that is not there has none.
+pub(crate) fn partitions(volume: &dyn Volume, key: &str, column: &str) -> Result<BTreeSet<String>> {
+    let files = listing::matching(volume, key)?;
+    let parts = files.iter().flat_map(|(path, _)| hive::parts(path));
+    Ok(parts.filter(|(name, _)| name == column).filter_map(|(_, value)| value).collect())
+}
+
+/// With `tracks`, the table has a stamp and a version if its files have.
 pub(crate) fn open(
     volume: Arc<dyn Volume>,
     key: &str,
     name: &str,
     options: ReadOptions,
+    tracks: bool,
 ) -> Result<Arc<dyn Source>> {
-    let unreadable = |error: Error| error.context(format!("cannot read {name}"));
-    // A file may have brackets in its own name.
-    let may_be_file = !key.ends_with('/') && !key.is_empty() && !key.contains('*');
-    if let Some(entry) = may_be_file.then(|| volume.find(key)).transpose().map_err(unreadable)?.flatten() {
-        return wadi_data::open(volume.open(&entry, name).map_err(unreadable)?, &options);
-    }
-    let files = listing::files(&*volume, key).map_err(unreadable)?;
+    let (unreadable, reading) =
+        (|error: Error| error.context(format!("cannot read {name}")), format!("{key:?} {options:?}"));
+    let (versions, source) = match lone_file(&*volume, key).map_err(unreadable)? {
+        Some(entry) => (
+            tracks.then(|| Versions::of(&volume, [&entry].into_iter())),
+            wadi_data::open(volume.open(&entry, name).map_err(unreadable)?, &options)?,
+        ),
+        None => {
+            let files = listing::files(&*volume, key).map_err(unreadable)?;
+            let versions = tracks.then(|| Versions::of(&volume, files.iter().map(|(_, entry)| entry)));
+            (versions, open_files(volume, files, name, options)?)
+        }
+    };
+    Ok(match versions.flatten() {
+        Some(versions) => Arc::new(Versioned { source, versions, reading }),
+        None => source,
+    })
+}
+
+fn open_files(
+    volume: Arc<dyn Volume>,
+    files: Vec<(String, Entry)>,
+    name: &str,
+    options: ReadOptions,
+) -> Result<Arc<dyn Source>> {
     let mut dataset = Files {
         name: name.to_owned(),
         volume,
@@ -40,7 +83,7 @@ pub(crate) fn open(
     dataset.columns = columns_of(
         (0..dataset.files.len()).map(|file| wadi_data::open(dataset.blob(file)?, &dataset.options)),
     )?;
-    dataset.find_partitions().map_err(unreadable)?;
+    dataset.find_partitions().map_err(|error| dataset.blame(error))?;
     dataset.inferred = vec![OnceLock::new(); dataset.columns.len()];
     Ok(Arc::new(Dataset(Arc::new(dataset))))
 }

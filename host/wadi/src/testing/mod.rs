@@ -146,7 +146,7 @@ impl Test {
                 Ok(id) if !graph.nodes()[id].is_input() => bare.clone().node_from(&name, &path),
                 _ => bare.clone().from(&path),
             };
-            request.skip_checks = true;
+            request = request.checks(wadi_graph::Checking::None);
             let (rows, ..) = as_json(driver, request, &[&name])?.remove(0);
             Ok((name, rows))
         };

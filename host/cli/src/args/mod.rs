@@ -1,9 +1,11 @@
 //! The command line.
 
-use std::num::NonZeroUsize;
+mod operating;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use operating::*;
 use wadi::picture::{self, Style};
 use wadi::{Selection, TagFilter};
 
@@ -41,6 +43,17 @@ pub enum Command {
     Diff(DiffArgs),
     /// Run the project's data tests, from tests/*.toml
     Test(TestArgs),
+    /// Save the folds and models that some outputs rest on, as a bundle for `run` and `serve`
+    Fit(FitArgs),
+    /// Run once for each day of a range, or for each day that the destination lacks
+    Backfill(BackfillArgs),
+    /// Answer HTTP requests; SIGHUP swaps in the project as it then is
+    #[cfg(feature = "serve")]
+    Serve(ServeArgs),
+    /// List, show, compare and report on the project's runs
+    Runs(RunsArgs),
+    /// List cached results, explain a miss, or clear them
+    Cache(CacheArgs),
 }
 
 #[derive(Args)]
@@ -69,7 +82,7 @@ pub struct InspectArgs {
 }
 
 /// What decides the graph.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct GraphArgs {
     /// Overlay [profile.NAME] of wadi.toml
     #[arg(long, value_name = "NAME")]
@@ -112,6 +125,9 @@ pub struct RequestArgs {
     /// Say how to read files: format, delimiter, header_line, decimal, date_format, empty_rows, total_row or sheet
     #[arg(long = "read-option", value_name = "KEY=VALUE", value_parser = pair)]
     pub read_options: Vec<(String, String)>,
+    /// Take folds and models from this file of `wadi fit`
+    #[arg(long, value_name = "URL")]
+    pub bundle: Option<String>,
     #[command(flatten)]
     pub graph: GraphArgs,
 }
@@ -123,9 +139,8 @@ pub struct RunArgs {
     /// How to print the outputs [default: table, unless --to takes them]
     #[arg(long)]
     pub format: Option<Format>,
-    /// How many threads to use [default: one for each core]
-    #[arg(long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub execution: ExecutionArgs,
     /// After a failure, finish and publish the outputs that do not depend on it
     #[arg(long)]
     pub keep_going: bool,

@@ -1,5 +1,6 @@
-//! `[limits.SLOT]` and `[grants.SLOT]`.
+//! The tables of settings, such as `[limits.SLOT]` and `[cache]`.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de};
@@ -10,7 +11,7 @@ use crate::Settings;
 
 /// A table whose keys are each optional, and each replaced by a profile's.
 macro_rules! overlaid {
-    ($name:ident { $($(#[$attribute:meta])* $key:ident: $ty:ty,)* }) => {
+    ($name:ident { $($(#[$attribute:meta])* $key:ident: $ty:ty),* $(,)? }) => {
         #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct $name {
@@ -74,6 +75,56 @@ overlaid!(Sql {
     engine: String,
     #[serde(deserialize_with = "bytes")]
     memory: usize,
+});
+
+overlaid!(Cache {
+    enabled: bool,
+    #[serde(deserialize_with = "bytes")]
+    size: usize,
+    keep: Keep,
+    shared: String,
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keep {
+    Costly,
+    All,
+}
+
+overlaid!(Runs { record: bool, job: String, namespace: String, otlp: Endpoint, openlineage: Endpoint });
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Endpoint {
+    pub url: String,
+    #[serde(default)]
+    pub headers: Settings,
+}
+
+overlaid!(Backfill {
+    to: String,
+    date: String,
+    column: String,
+    sources: OneOrMany<String>,
+    look_back: u32,
+    per_run: OneOrMany<String>,
+    bundle: String,
+});
+
+overlaid!(Serve {
+    outputs: OneOrMany<String>,
+    inputs: OneOrMany<String>,
+    bundle: String,
+    history: String,
+    history_rows: usize,
+    #[serde(deserialize_with = "bytes")]
+    body: usize,
+    rows: usize,
+    #[serde(deserialize_with = "duration")]
+    deadline: Duration,
+    concurrency: NonZeroUsize,
+    queue: usize,
 });
 
 /// Methods and a URL, alone or in a table with the headers that the host adds.

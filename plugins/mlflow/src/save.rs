@@ -1,0 +1,104 @@
+//! The subgraph `mlflow_run`. Ask for its `run_id`.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+use wadi_plugin_model::Model;
+use wadi_sdk::prelude::*;
+
+use crate::{FILE, FOLDER, api, artifact, text};
+
+/// How MLflow answers a request to make what is there already.
+const EXISTS: u16 = 400;
+
+fn pairs(map: &BTreeMap<String, String>) -> Json {
+    map.iter().map(|(key, value)| json!({ "key": key, "value": value })).collect()
+}
+
+fn check_made(response: &Response) -> Result<()> {
+    let is_made = response.status != i64::from(EXISTS) || text(response, "/error_code")? == "RESOURCE_ALREADY_EXISTS";
+    if is_made { Ok(()) } else { Err(text(response, "/message")?.into()) }
+}
+
+/// When the model and its metrics were ready, in milliseconds. Nothing is sent before that.
+#[node(subgraph = mlflow_run, needs(clock))]
+fn ready_at(_model: &Model, _metrics: BTreeMap<String, f64>) -> i64 {
+    wadi_sdk::now().timestamp_millis()
+}
+
+#[node(subgraph = mlflow_run, retry(attempts = 3))]
+fn experiment_made(tracking_uri: &str, experiment: &str, _ready_at: i64) -> Http {
+    Http::post(api(tracking_uri, "experiments/create")).json(&json!({ "name": experiment })).accept(EXISTS)
+}
+
+#[node(subgraph = mlflow_run, retry(attempts = 3))]
+fn experiment_found(tracking_uri: &str, experiment: &str, experiment_made: Response) -> Result<Http> {
+    check_made(&experiment_made)?;
+    Ok(Http::get(api(tracking_uri, "experiments/get-by-name")).query("experiment_name", experiment))
+}
+
+/// Not tried again, since that could make two runs.
+#[node(subgraph = mlflow_run, default(run_name = None))]
+fn run_made(tracking_uri: &str, experiment_found: Response, run_name: Option<&str>, ready_at: i64) -> Result<Http> {
+    let experiment = text(&experiment_found, "/experiment/experiment_id")?;
+    let run = json!({ "experiment_id": experiment, "run_name": run_name.unwrap_or_default(), "start_time": ready_at });
+    Ok(Http::post(api(tracking_uri, "runs/create")).json(&run))
+}
+
+#[node(subgraph = mlflow_run, retry(attempts = 3))]
+fn logged(tracking_uri: &str, run_made: Response, model: &Model, metrics: BTreeMap<String, f64>, ready_at: i64) -> Result<Http> {
+    let metric = |(key, value): (&String, &f64)| {
+        let value = if value.is_finite() { json!(value) } else { json!(value.to_string().replace("inf", "Infinity")) };
+        json!({ "key": key, "value": value, "timestamp": ready_at, "step": 0 })
+    };
+    let (run_id, metrics) = (text(&run_made, "/run/info/run_id")?, metrics.iter().map(metric).collect::<Json>());
+    let batch = json!({ "run_id": run_id, "metrics": metrics, "params": pairs(&model.parameters) });
+    Ok(Http::post(api(tracking_uri, "runs/log-batch")).json(&batch))
+}
+
+#[node(subgraph = mlflow_run, retry(attempts = 3))]
+fn model_sent(tracking_uri: &str, run_made: Response, model: &Model) -> Result<Http> {
+    Ok(Http::new("PUT", artifact(tracking_uri, &run_made, FILE)?).body(serde_json::to_string(model)?))
+}
+
+/// The file by which MLflow knows a folder for a model.
+#[node(subgraph = mlflow_run, retry(attempts = 3))]
+fn description_sent(tracking_uri: &str, run_made: Response, _model_sent: Response) -> Result<Http> {
+    let description = json!({ "artifact_path": FOLDER, "run_id": text(&run_made, "/run/info/run_id")?, "flavors": { "wadi": { "file": FILE } } });
+    Ok(Http::new("PUT", artifact(tracking_uri, &run_made, "MLmodel")?).body(description.to_string()))
+}
+
+#[node(subgraph = mlflow_run, retry(attempts = 3))]
+fn finished(tracking_uri: &str, run_made: Response, ready_at: i64, _logged: Response, _description_sent: Response) -> Result<Http> {
+    let update = json!({ "run_id": text(&run_made, "/run/info/run_id")?, "status": "FINISHED", "end_time": ready_at });
+    Ok(Http::post(api(tracking_uri, "runs/update")).json(&update))
+}
+
+/// With no `name`, the model is not registered.
+#[node(subgraph = mlflow_run, default(name = None), retry(attempts = 3))]
+fn name_made(tracking_uri: &str, name: &str, _finished: Response) -> Http {
+    Http::post(api(tracking_uri, "registered-models/create")).json(&json!({ "name": name })).accept(EXISTS)
+}
+
+/// Each of `tags` is `key=value`.
+#[node(subgraph = mlflow_run, default(name = None, tags = []))]
+fn version_made(tracking_uri: &str, name: &str, tags: Vec<&str>, run_made: Response, name_made: Response) -> Result<Http> {
+    check_made(&name_made)?;
+    let pair = |tag: &&str| tag.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("a tag must be key=value");
+    let (run_id, tags) = (text(&run_made, "/run/info/run_id")?, tags.iter().map(pair).collect::<Result<_, _>>()?);
+    let source = format!("{}/{FOLDER}", text(&run_made, "/run/info/artifact_uri")?);
+    let version = json!({ "name": name, "run_id": run_id, "source": source, "tags": pairs(&tags) });
+    Ok(Http::post(api(tracking_uri, "model-versions/create")).json(&version))
+}
+
+#[node(subgraph = mlflow_run, default(name = None, alias = None), retry(attempts = 3))]
+fn alias_set(tracking_uri: &str, name: &str, alias: &str, version_made: Response) -> Result<Http> {
+    let alias = json!({ "name": name, "alias": alias, "version": text(&version_made, "/model_version/version")? });
+    Ok(Http::post(api(tracking_uri, "registered-models/alias")).json(&alias))
+}
+
+/// The id of the MLflow run, once the model, its parameters and its metrics are saved.
+#[node(subgraph = mlflow_run)]
+fn run_id(run_made: Response, _finished: Response, _alias_set: Option<Response>) -> Result<String> {
+    text(&run_made, "/run/info/run_id")
+}
