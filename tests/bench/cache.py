@@ -44,7 +44,13 @@ def fit(folder: Path, scale: int) -> list[str | Path]:
     (folder / "m.py").write_text(FIT)
     x = np.random.default_rng(0).random(200_000)
     pl.DataFrame({"x": x, "y": 3 * x}).write_csv(folder / "in.csv")
-    return ["residual", f"--module=m={folder}/m.py", f"--input=epochs={10 * scale}", "--from", folder / "in.csv"]
+    return [
+        "residual",
+        f"--module=m={folder}/m.py",
+        f"--input=epochs={10 * scale}",
+        "--from",
+        folder / "in.csv",
+    ]
 
 
 def scan(folder: Path, scale: int) -> list[str | Path]:
@@ -55,7 +61,9 @@ def scan(folder: Path, scale: int) -> list[str | Path]:
     for number in range(1, 8 * scale):
         os.link(folder / "in/0.csv", folder / f"in/{number}.csv")
     kit = features.MODULE.with_name("kit")
-    (folder / "wadi.toml").write_text(f"modules = {{ f = '{features.MODULE}', kit = '{kit}' }}\nnodes.mean.bind.a = 'v55'")
+    (folder / "wadi.toml").write_text(
+        f"modules = {{ f = '{features.MODULE}', kit = '{kit}' }}\nnodes.mean.bind.a = 'v55'"
+    )
     return ["mean", "--from", folder / "in"]
 
 
@@ -79,12 +87,16 @@ def measure(setup: Setup, job: Callable[[Path, int], list[str | Path]]) -> None:
         for times, (taken, _) in zip((off, cold, warm), outcomes, strict=True):
             times.append(taken)
     base, first, again = map(statistics.median, (off, cold, warm))
-    print(f"  {job.__name__:<10}{base:6.2f} s with no cache; cold {first / base - 1:+.1%}; unchanged {again / base:.2%}", flush=True)
+    shares = f"cold {first / base - 1:+.1%}; unchanged {again / base:.2%}"
+    print(f"  {job.__name__:<10}{base:6.2f} s with no cache; {shares}", flush=True)
 
 
 def cache(setup: Setup) -> None:
     print("\ncache: the whole process")
-    usual = Path(os.environ.get("WADI_CACHE_DIR") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "wadi"))
+    usual = Path(
+        os.environ.get("WADI_CACHE_DIR")
+        or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "wadi")
+    )
     # Built modules are shared with the usual cache, and results are not.
     own = setup.scratch / "cache"
     own.mkdir()

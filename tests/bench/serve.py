@@ -34,7 +34,9 @@ async def run(row: dict[str, float]):
 
 
 def ask(port: int) -> object:
-    request = Request(f"http://127.0.0.1:{port}/run", json.dumps(ROW).encode(), {"Content-Type": "application/json"})
+    request = Request(
+        f"http://127.0.0.1:{port}/run", json.dumps(ROW).encode(), {"Content-Type": "application/json"}
+    )
     return json.load(urlopen(request))
 
 
@@ -60,7 +62,13 @@ def started(command: list[str | Path], folder: Path) -> Iterator[tuple[int, subp
 
 def load(setup: Setup, port: int, requests: int) -> list[str | Path]:
     """It fails unless every answer is a success, and has the same bytes."""
-    return [setup.time_library.with_name("load-server"), str(port), str(CONNECTIONS), str(requests), json.dumps(ROW)]
+    return [
+        setup.time_library.with_name("load-server"),
+        str(port),
+        str(CONNECTIONS),
+        str(requests),
+        json.dumps(ROW),
+    ]
 
 
 def per_request(setup: Setup, port: int, requests: int) -> Timer:
@@ -96,14 +104,32 @@ def serve(setup: Setup) -> None:
     (setup.scratch / "app.py").write_text(APP)
     module = setup.scratch / "served.wasm"
     output_of([setup.wadi, "build", features.MODULE, "-o", module])
-    wadi: list[str | Path] = [setup.wadi, "serve", *features.OUTPUTS, f"--module=m={module}", "--listen=127.0.0.1:PORT"]
-    uvicorn: list[str | Path] = [sys.executable, "-m", "uvicorn", "app:app", "--host=127.0.0.1", "--port=PORT"]
+    wadi: list[str | Path] = [
+        setup.wadi,
+        "serve",
+        *features.OUTPUTS,
+        f"--module=m={module}",
+        "--listen=127.0.0.1:PORT",
+    ]
+    uvicorn: list[str | Path] = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        "app:app",
+        "--host=127.0.0.1",
+        "--port=PORT",
+    ]
     uvicorn += ["--no-access-log", f"--workers={os.cpu_count()}"]
     with started(wadi, setup.scratch) as (own, server):
         with started(uvicorn, setup.scratch) as (theirs, _):
             assert ask(own) == ask(theirs)
-            timers = {"Wadi": per_request(setup, own, 40_000), "Hamilton under FastAPI": per_request(setup, theirs, 4_000)}
+            timers = {
+                "Wadi": per_request(setup, own, 40_000),
+                "Hamilton under FastAPI": per_request(setup, theirs, 4_000),
+            }
             seconds = medians(timers, rounds=5)
         report(f"serve: the time for each request, over {CONNECTIONS} connections", seconds)
-        print("  requests a second: " + ", ".join(f"{name} {1 / each:,.0f}" for name, each in seconds.items()))
+        print(
+            "  requests a second: " + ", ".join(f"{name} {1 / each:,.0f}" for name, each in seconds.items())
+        )
         soak(setup, own, server, module)

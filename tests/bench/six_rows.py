@@ -68,7 +68,9 @@ def memory(setup: Setup) -> None:
             for _ in range(millions):
                 writer.write_table(pa.table([random.random(10**6), random.integers(1, 500, 10**6)], schema))
         started = time.perf_counter()
-        peak = peak_megabytes([setup.wadi, "run", "--no-cache", "-C", project(setup), "--from", inputs, "--to", results])
+        peak = peak_megabytes(
+            [setup.wadi, "run", "--no-cache", "-C", project(setup), "--from", inputs, "--to", results]
+        )
         seconds = time.perf_counter() - started
         table = parquet.read_table(results, columns=["spend", "spend_z"])
         spend = table["spend"].to_numpy()

@@ -32,7 +32,19 @@ def wadi_command(setup: Setup, count: int) -> list[str | Path]:
     lines = [f"outputs = {json.dumps(outputs(count))}", f'modules.wide = "{ROOT}/tests/modules/bench_wide"']
     lines += ["[nodes.blend.each]"] + [f'{name} = {{ a = "{a}", b = "{b}" }}' for name, a, b in nodes(count)]
     (folder / "wadi.toml").write_text("\n".join(lines))
-    return [setup.wadi, "run", "--no-cache", "-C", folder, "--input", "x=1", "--input", "y=2", "--format", "json"]
+    return [
+        setup.wadi,
+        "run",
+        "--no-cache",
+        "-C",
+        folder,
+        "--input",
+        "x=1",
+        "--input",
+        "y=2",
+        "--format",
+        "json",
+    ]
 
 
 def hamilton_module(setup: Setup, count: int) -> Any:

@@ -174,7 +174,8 @@ fn text_cannot_drive_the_terminal() {
 fn an_interrupted_run_leaves_the_old_file_and_nothing_else() {
     let project = faulty("");
     fs::write(project.path().join("out.csv"), "old").unwrap();
-    let files = || fs::read_dir(&project).unwrap().count();
+    let files =
+        || fs::read_dir(&project).unwrap().flatten().filter(|entry| entry.file_name() != ".wadi").count();
     let mut run =
         command(project.path(), "run spins --input a=-1 --to out.csv").stderr(Stdio::null()).spawn().unwrap();
     while files() == 3 && run.try_wait().unwrap().is_none() {

@@ -22,7 +22,9 @@ def call(method: str, path: str, body: bytes = b"", **headers: str) -> tuple[int
 
 def stream(table: pa.Table, compression: str | None = None) -> bytes:
     sink = io.BytesIO()
-    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as out:
+    with pa.ipc.new_stream(
+        sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)
+    ) as out:
         out.write_table(table, max_chunksize=1)
     return sink.getvalue()
 
@@ -35,7 +37,11 @@ assert call("POST", "/run", stream(rows, "lz4"), content_type=ARROW)[0] == 400
 
 document = json.loads(call("GET", "/openapi.json")[1])
 validate(document)
-inputs, outputs = (Draft202012Validator(document["components"]["schemas"][name]) for name in ("Inputs", "Outputs"))
+inputs, outputs = (
+    Draft202012Validator(document["components"]["schemas"][name]) for name in ("Inputs", "Outputs")
+)
 answers = json.loads(call("POST", "/run", stream(rows), content_type=ARROW, accept="application/json")[1])
-assert len(answers) == 2 and all(map(outputs.is_valid, answers)) and all(map(inputs.is_valid, rows.to_pylist()))
+assert (
+    len(answers) == 2 and all(map(outputs.is_valid, answers)) and all(map(inputs.is_valid, rows.to_pylist()))
+)
 assert not inputs.is_valid({"name": "a", "x": 1, "k": 2})

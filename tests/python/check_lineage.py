@@ -13,7 +13,7 @@ checked: set[str] = set()
 
 
 def check(value: object) -> None:
-    """Each event and facet names its own schema. The folder lacks some facets', which are then only facets."""
+    """Each event and facet names its schema. A facet whose own is not in the folder is checked as a base."""
     if isinstance(value, dict):
         url = value.get("schemaURL") or value.get("_schemaURL")
         if url and url.split("#")[0] in registry:

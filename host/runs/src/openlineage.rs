@@ -43,7 +43,7 @@ pub fn lineage_events(record: &Record, namespace: &str, root: &Path) -> [Json; 2
                 .iter()
                 .map(|(name, ty)| json!({ "name": name, "type": ty.as_deref().unwrap_or("text") }));
             dataset["facets"]["schema"] =
-                facet("1-1-1", "SchemaDatasetFacet", json!({ "fields": fields.collect::<Json>() }));
+                facet("1-2-0", "SchemaDatasetFacet", json!({ "fields": fields.collect::<Json>() }));
         }
         if let Some(stamp) = &artifact.stamp {
             dataset["facets"]["version"] =

@@ -60,7 +60,11 @@ fn one_hot(x: Option<&str>, seen: Folded<Categories>, prefix: &str) -> Result<BT
     if seen.0.len() > MOST_CATEGORIES {
         return Err(format!("it has more than {MOST_CATEGORIES} categories").into());
     }
-    Ok(seen.0.iter().map(|category| (format!("{prefix}={category}"), f64::from(x == Some(category)))).collect())
+    Ok(seen
+        .0
+        .iter()
+        .map(|category| (format!("{prefix}={category}"), f64::from(x == Some(category))))
+        .collect())
 }
 
 /// The features of a group of numbers, and those of a group of `one_hot` nodes, as one.

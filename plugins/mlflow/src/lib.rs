@@ -19,7 +19,11 @@ fn api(tracking_uri: &str, path: &str) -> String {
 /// The text at a JSON pointer in a reply.
 fn text(response: &Response, pointer: &str) -> Result<String> {
     let reply: Json = response.json()?;
-    Ok(reply.pointer(pointer).and_then(Json::as_str).ok_or_else(|| format!("MLflow's reply has no {pointer}"))?.to_owned())
+    Ok(reply
+        .pointer(pointer)
+        .and_then(Json::as_str)
+        .ok_or_else(|| format!("MLflow's reply has no {pointer}"))?
+        .to_owned())
 }
 
 /// Where the server serves one of the model's files. `run` is a reply that describes the run.

@@ -16,7 +16,8 @@ fn pairs(map: &BTreeMap<String, String>) -> Json {
 }
 
 fn check_made(response: &Response) -> Result<()> {
-    let is_made = response.status != i64::from(EXISTS) || text(response, "/error_code")? == "RESOURCE_ALREADY_EXISTS";
+    let is_made =
+        response.status != i64::from(EXISTS) || text(response, "/error_code")? == "RESOURCE_ALREADY_EXISTS";
     if is_made { Ok(()) } else { Err(text(response, "/message")?.into()) }
 }
 
@@ -39,19 +40,35 @@ fn experiment_found(tracking_uri: &str, experiment: &str, experiment_made: Respo
 
 /// Not tried again, since that could make two runs.
 #[node(subgraph = mlflow_run, default(run_name = None))]
-fn run_made(tracking_uri: &str, experiment_found: Response, run_name: Option<&str>, ready_at: i64) -> Result<Http> {
+fn run_made(
+    tracking_uri: &str,
+    experiment_found: Response,
+    run_name: Option<&str>,
+    ready_at: i64,
+) -> Result<Http> {
     let experiment = text(&experiment_found, "/experiment/experiment_id")?;
     let run = json!({ "experiment_id": experiment, "run_name": run_name.unwrap_or_default(), "start_time": ready_at });
     Ok(Http::post(api(tracking_uri, "runs/create")).json(&run))
 }
 
 #[node(subgraph = mlflow_run, retry(attempts = 3))]
-fn logged(tracking_uri: &str, run_made: Response, model: &Model, metrics: BTreeMap<String, f64>, ready_at: i64) -> Result<Http> {
+fn logged(
+    tracking_uri: &str,
+    run_made: Response,
+    model: &Model,
+    metrics: BTreeMap<String, f64>,
+    ready_at: i64,
+) -> Result<Http> {
     let metric = |(key, value): (&String, &f64)| {
-        let value = if value.is_finite() { json!(value) } else { json!(value.to_string().replace("inf", "Infinity")) };
+        let value = if value.is_finite() {
+            json!(value)
+        } else {
+            json!(value.to_string().replace("inf", "Infinity"))
+        };
         json!({ "key": key, "value": value, "timestamp": ready_at, "step": 0 })
     };
-    let (run_id, metrics) = (text(&run_made, "/run/info/run_id")?, metrics.iter().map(metric).collect::<Json>());
+    let (run_id, metrics) =
+        (text(&run_made, "/run/info/run_id")?, metrics.iter().map(metric).collect::<Json>());
     let batch = json!({ "run_id": run_id, "metrics": metrics, "params": pairs(&model.parameters) });
     Ok(Http::post(api(tracking_uri, "runs/log-batch")).json(&batch))
 }
@@ -69,8 +86,15 @@ fn description_sent(tracking_uri: &str, run_made: Response, _model_sent: Respons
 }
 
 #[node(subgraph = mlflow_run, retry(attempts = 3))]
-fn finished(tracking_uri: &str, run_made: Response, ready_at: i64, _logged: Response, _description_sent: Response) -> Result<Http> {
-    let update = json!({ "run_id": text(&run_made, "/run/info/run_id")?, "status": "FINISHED", "end_time": ready_at });
+fn finished(
+    tracking_uri: &str,
+    run_made: Response,
+    ready_at: i64,
+    _logged: Response,
+    _description_sent: Response,
+) -> Result<Http> {
+    let update =
+        json!({ "run_id": text(&run_made, "/run/info/run_id")?, "status": "FINISHED", "end_time": ready_at });
     Ok(Http::post(api(tracking_uri, "runs/update")).json(&update))
 }
 
@@ -82,10 +106,19 @@ fn name_made(tracking_uri: &str, name: &str, _finished: Response) -> Http {
 
 /// Each of `tags` is `key=value`.
 #[node(subgraph = mlflow_run, default(name = None, tags = []))]
-fn version_made(tracking_uri: &str, name: &str, tags: Vec<&str>, run_made: Response, name_made: Response) -> Result<Http> {
+fn version_made(
+    tracking_uri: &str,
+    name: &str,
+    tags: Vec<&str>,
+    run_made: Response,
+    name_made: Response,
+) -> Result<Http> {
     check_made(&name_made)?;
-    let pair = |tag: &&str| tag.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("a tag must be key=value");
-    let (run_id, tags) = (text(&run_made, "/run/info/run_id")?, tags.iter().map(pair).collect::<Result<_, _>>()?);
+    let pair = |tag: &&str| {
+        tag.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("a tag must be key=value")
+    };
+    let (run_id, tags) =
+        (text(&run_made, "/run/info/run_id")?, tags.iter().map(pair).collect::<Result<_, _>>()?);
     let source = format!("{}/{FOLDER}", text(&run_made, "/run/info/artifact_uri")?);
     let version = json!({ "name": name, "run_id": run_id, "source": source, "tags": pairs(&tags) });
     Ok(Http::post(api(tracking_uri, "model-versions/create")).json(&version))
@@ -93,7 +126,8 @@ fn version_made(tracking_uri: &str, name: &str, tags: Vec<&str>, run_made: Respo
 
 #[node(subgraph = mlflow_run, default(name = None, alias = None), retry(attempts = 3))]
 fn alias_set(tracking_uri: &str, name: &str, alias: &str, version_made: Response) -> Result<Http> {
-    let alias = json!({ "name": name, "alias": alias, "version": text(&version_made, "/model_version/version")? });
+    let alias =
+        json!({ "name": name, "alias": alias, "version": text(&version_made, "/model_version/version")? });
     Ok(Http::post(api(tracking_uri, "registered-models/alias")).json(&alias))
 }
 

@@ -25,9 +25,17 @@ pub struct Model {
 pub enum Predictor {
     Linear(Line),
     /// The class whose line is highest.
-    Logistic { classes: Vec<f64>, lines: Vec<Line> },
+    Logistic {
+        classes: Vec<f64>,
+        lines: Vec<Line>,
+    },
     /// The class that wins most of its duels. Each is a line over the RBF kernel of some of `vectors`.
-    Svm { classes: Vec<f64>, gamma: f64, vectors: Vec<Vec<f64>>, duels: Vec<Duel> },
+    Svm {
+        classes: Vec<f64>,
+        gamma: f64,
+        vectors: Vec<Vec<f64>>,
+        duels: Vec<Duel>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,14 +60,25 @@ impl Line {
 
 /// The first, in a tie.
 fn best(classes: &[f64], scores: impl Iterator<Item = f64>) -> Option<f64> {
-    classes.iter().zip(scores).reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(class, _)| *class)
+    classes
+        .iter()
+        .zip(scores)
+        .reduce(|best, next| if next.1 > best.1 { next } else { best })
+        .map(|(class, _)| *class)
 }
 
 /// Fails unless the features are exactly these. `None` if one is null or not finite.
 pub fn values_of(features: &Features, names: &[String]) -> Result<Option<Vec<f64>>> {
     if !features.keys().eq(names) {
-        let mut odd = names.iter().filter(|name| !features.contains_key(*name)).chain(features.keys().filter(|name| !names.contains(name)));
-        return Err(format!("these are not the features that the model is fitted on: see `{}`", odd.next().map_or("", String::as_str)).into());
+        let mut odd = names
+            .iter()
+            .filter(|name| !features.contains_key(*name))
+            .chain(features.keys().filter(|name| !names.contains(name)));
+        return Err(format!(
+            "these are not the features that the model is fitted on: see `{}`",
+            odd.next().map_or("", String::as_str)
+        )
+        .into());
     }
     Ok(features.values().map(|value| value.filter(|value| value.is_finite())).collect())
 }
@@ -70,13 +89,17 @@ impl Model {
         let Some(row) = values_of(features, &self.features)? else { return Ok(None) };
         Ok(match &self.predictor {
             Predictor::Linear(line) => Some(line.at(row.into_iter())),
-            Predictor::Logistic { classes, lines } => best(classes, lines.iter().map(|line| line.at(row.iter().copied()))),
+            Predictor::Logistic { classes, lines } => {
+                best(classes, lines.iter().map(|line| line.at(row.iter().copied())))
+            }
             Predictor::Svm { classes, gamma, vectors, duels } => {
-                let distance = |vector: &Vec<f64>| vector.iter().zip(&row).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
+                let distance =
+                    |vector: &Vec<f64>| vector.iter().zip(&row).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
                 let kernel: Vec<_> = vectors.iter().map(|vector| (-gamma * distance(vector)).exp()).collect();
                 let mut wins = vec![0.0; classes.len()];
                 for Duel { classes, vectors, line } in duels {
-                    wins[classes[usize::from(line.at(vectors.iter().map(|&vector| kernel[vector])) > 0.0)]] += 1.0;
+                    wins[classes
+                        [usize::from(line.at(vectors.iter().map(|&vector| kernel[vector])) > 0.0)]] += 1.0;
                 }
                 best(classes, wins.into_iter())
             }

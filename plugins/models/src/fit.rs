@@ -52,13 +52,18 @@ fn model(
     log::info!("fitting {algorithm} on {} rows of {} features", targets.len(), names.len());
     let rows = Array2::from_shape_vec((targets.len(), names.len()), rows)?;
 
-    let mut parameters = BTreeMap::from([("algorithm".into(), algorithm.into()), ("c".into(), c.to_string())]);
+    let mut parameters =
+        BTreeMap::from([("algorithm".into(), algorithm.into()), ("c".into(), c.to_string())]);
     parameters.extend((algorithm == "svm").then(|| ("gamma".into(), gamma.to_string())));
     let predictor = match algorithm {
         "linear" => linear(&rows, &targets.into(), c)?,
         "logistic" => logistic(rows, &targets, c)?,
         "svm" => svm(&rows, &targets, c, gamma)?,
-        other => return Err(format!("`algorithm` is {other:?}, and must be \"svm\", \"logistic\" or \"linear\"").into()),
+        other => {
+            return Err(
+                format!("`algorithm` is {other:?}, and must be \"svm\", \"logistic\" or \"linear\"").into()
+            );
+        }
     };
     Ok(Model { features: names, parameters, predictor })
 }
@@ -69,7 +74,11 @@ fn classes_of(targets: &[f64]) -> Result<(Vec<f64>, Vec<usize>)> {
     classes.sort_by(f64::total_cmp);
     classes.dedup();
     if !(2..=MOST_CLASSES).contains(&classes.len()) {
-        return Err(format!("a classifier needs 2 to {MOST_CLASSES} classes, and the training rows have {}", classes.len()).into());
+        return Err(format!(
+            "a classifier needs 2 to {MOST_CLASSES} classes, and the training rows have {}",
+            classes.len()
+        )
+        .into());
     }
     let labels = targets.iter().map(|target| classes.partition_point(|class| class < target)).collect();
     Ok((classes, labels))
@@ -82,13 +91,17 @@ fn linear(rows: &Array2<f64>, targets: &Array1<f64>, c: f64) -> Result<Predictor
     let rows = concatenate![Axis(0), rows - &means, Array2::eye(means.len()) / c.sqrt()];
     let targets = concatenate![Axis(0), targets - mean, Array1::zeros(means.len())];
     let fitted = LinearRegression::new().with_intercept(false).fit(&Dataset::new(rows, targets))?;
-    Ok(Predictor::Linear(Line { weights: fitted.params().to_vec(), intercept: mean - fitted.params().dot(&means) }))
+    Ok(Predictor::Linear(Line {
+        weights: fitted.params().to_vec(),
+        intercept: mean - fitted.params().dot(&means),
+    }))
 }
 
 fn logistic(rows: Array2<f64>, targets: &[f64], c: f64) -> Result<Predictor> {
     let (classes, labels) = classes_of(targets)?;
     // linfa sums the loss over the rows, so its gradient is held to 1e-4 for each of them.
-    let settings = MultiLogisticRegression::new().alpha(1.0 / c).gradient_tolerance(1e-4 * labels.len() as f64);
+    let settings =
+        MultiLogisticRegression::new().alpha(1.0 / c).gradient_tolerance(1e-4 * labels.len() as f64);
     let fitted = settings.max_iterations(MOST_ITERATIONS).fit(&Dataset::new(rows, Array1::from(labels)))?;
     let lines = fitted.params().columns().into_iter().zip(fitted.intercept());
     let lines = lines.map(|(weights, &intercept)| Line { weights: weights.to_vec(), intercept });
@@ -112,7 +125,11 @@ fn svm(rows: &Array2<f64>, targets: &[f64], c: f64, gamma: f64) -> Result<Predic
             }));
             weights.push(weight);
         }
-        duels.push(Duel { classes: [low, high], vectors: own, line: Line { weights, intercept: -fitted.rho } });
+        duels.push(Duel {
+            classes: [low, high],
+            vectors: own,
+            line: Line { weights, intercept: -fitted.rho },
+        });
     }
     Ok(Predictor::Svm { classes, gamma, vectors, duels })
 }

@@ -30,9 +30,10 @@ fn parameters(model: Model) -> BTreeMap<String, String> {
 /// Rows that lack a value would quietly change a model or a score, so leaving them out takes a setting.
 fn check_incomplete(rows: u64, nulls: &str) -> Result<()> {
     match nulls {
-        "refuse" if rows > 0 => {
-            Err(format!("{rows} rows have a null or a number that is not finite; impute them, or set `nulls` to \"drop\"").into())
-        }
+        "refuse" if rows > 0 => Err(format!(
+            "{rows} rows have a null or a number that is not finite; impute them, or set `nulls` to \"drop\""
+        )
+        .into()),
         "refuse" | "drop" => Ok(()),
         other => Err(format!("`nulls` is {other:?}, and must be \"refuse\" or \"drop\"").into()),
     }

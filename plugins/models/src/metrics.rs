@@ -39,7 +39,11 @@ impl<A: for<'a> Fold<Row<'a> = (f64, f64)>> Fold for HeldOut<A> {
 }
 
 impl<A> HeldOut<A> {
-    fn metrics<const N: usize>(&self, nulls: &str, of: impl Fn(&A, f64) -> [(&str, f64); N]) -> Result<Metrics> {
+    fn metrics<const N: usize>(
+        &self,
+        nulls: &str,
+        of: impl Fn(&A, f64) -> [(&str, f64); N],
+    ) -> Result<Metrics> {
         crate::check_incomplete(self.incomplete, nulls)?;
         if self.rows == 0 {
             return Err("no row is held out to score".into());
@@ -58,7 +62,9 @@ impl Fold for Confusion {
 
     fn update(&mut self, (target, prediction): (f64, f64)) {
         // Adding 0 makes -0 the class 0.
-        [target, prediction].into_iter().for_each(|class| self.0.entry((class + 0.0).to_bits()).or_default().1 += 1);
+        [target, prediction]
+            .into_iter()
+            .for_each(|class| self.0.entry((class + 0.0).to_bits()).or_default().1 += 1);
         self.0.entry((target + 0.0).to_bits()).or_default().0 += u64::from(target == prediction);
     }
 
@@ -107,6 +113,10 @@ fn metrics__classifier(rows: Folded<HeldOut<Confusion>>, nulls: &str) -> Result<
 #[node(subgraph = fitting, when(algorithm = "linear"), bind(rows = [target, prediction, is_train]), default(nulls = "refuse"))]
 fn metrics__regression(rows: Folded<HeldOut<Errors>>, nulls: &str) -> Result<Metrics> {
     rows.metrics(nulls, |Errors { absolute, squared, targets }, rows| {
-        [("mae", absolute / rows), ("rmse", (squared / rows).sqrt()), ("r2", 1.0 - squared / (targets.variance() * (rows - 1.0)))]
+        [
+            ("mae", absolute / rows),
+            ("rmse", (squared / rows).sqrt()),
+            ("r2", 1.0 - squared / (targets.variance() * (rows - 1.0))),
+        ]
     })
 }

@@ -6,7 +6,11 @@ use siphasher::sip::SipHasher13;
 use wadi_sdk::prelude::*;
 
 fn check_share(test_share: f64) -> Result<()> {
-    if (0.0..=1.0).contains(&test_share) { Ok(()) } else { Err(format!("`test_share` is {test_share}, and must be from 0 to 1").into()) }
+    if (0.0..=1.0).contains(&test_share) {
+        Ok(())
+    } else {
+        Err(format!("`test_share` is {test_share}, and must be from 0 to 1").into())
+    }
 }
 
 /// Holds out whole values of {key}, so that nobody is on both sides. A key keeps its side as rows come and go.
@@ -28,11 +32,16 @@ fn split_by_id(key: i64, test_share: f64, seed: u64) -> Result<bool> {
 fn split_by_stratum(stratum: Column<Option<i64>>, test_share: f64, mut rng: Rng) -> Result<Column<bool>> {
     check_share(test_share)?;
     let mut strata: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    stratum.iter().enumerate().for_each(|(row, value)| strata.entry(value).or_default().push((rng.uniform(), row)));
+    stratum
+        .iter()
+        .enumerate()
+        .for_each(|(row, value)| strata.entry(value).or_default().push((rng.uniform(), row)));
     let mut is_train = vec![true; stratum.len()];
     for rows in strata.values_mut() {
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        rows[..(rows.len() as f64 * test_share).round() as usize].iter().for_each(|&(_, row)| is_train[row] = false);
+        rows[..(rows.len() as f64 * test_share).round() as usize]
+            .iter()
+            .for_each(|&(_, row)| is_train[row] = false);
     }
     Ok(is_train.into())
 }

@@ -124,7 +124,7 @@ fn names_types_and_read_options_are_part_of_the_key() {
     let driver = driver(&folder, &[ALL, "modules.m = 'm.py'"]);
     let shown = |rows: Json| run(&driver, "shown", Request::default().input("t", rows)).value;
     let all = [shown(json!([{ "a": 1 }])), shown(json!([{ "b": 1 }])), shown(json!([{ "a": "1" }]))];
-    assert_eq!(all, ["[('a', [1])]", "[('b', [1])]", "[('a', ['1'])]"]);
+    assert_eq!(all, ["[('a', (1,))]", "[('b', (1,))]", "[('a', ('1',))]"]);
 
     let file = folder.write("in.csv", "a;b\n1,5;x\n");
     settle();
@@ -183,14 +183,15 @@ fn requests_clocks_and_queries_are_never_assumed_unchanged() {
     let (folder, web) = (Folder::new(), Web::start(|_, _| text(200, "same")));
     folder.write(
         "m.py",
-        "from wadi_sdk import *
+        "import os
+from wadi_sdk import *
 def reply(url: str) -> Http:
     return Http.get(url)
 def size(reply: Response) -> int:
     return len(reply.body)
 @needs(entropy=True)
 def noise() -> str:
-    return str(entropy())
+    return os.urandom(8).hex()
 ",
     );
     folder.write("q.sql", "CREATE VIEW drawn AS SELECT random() AS r");

@@ -29,7 +29,7 @@ fn a_record_has_rows_statistics_checks_and_logs() {
     let folder = Folder::new();
     let file = folder.write("in.csv", "x,city\n1,Oslo\n,Lima\n3,Oslo\n");
     let toml = format!(
-        "{KIT}config.k = 2\nnodes.y = {{ use = 'chatty', bind.a = 'x', check = {{ range.max = 2, warn = true }} }}"
+        "{KIT}config.k = 2\nnodes.city.input = 'string'\nnodes.y = {{ use = 'chatty', bind.a = 'x', check = {{ range.max = 2, warn = true }} }}"
     );
     let record = run(&folder, &toml, Request::new(["y", "city"]).from(file));
     assert_eq!((record.status(), record.header.config["k"].clone()), (Status::Succeeded, json!(2)));
@@ -41,7 +41,7 @@ fn a_record_has_rows_statistics_checks_and_logs() {
         "1 of 3 rows fail | row 2: 3.0",
     ];
     assert_has(shown(&folder, &record), &parts);
-    assert!(record.lines.iter().any(|line| line.to_string().contains("info [y]")));
+    assert!(record.lines.iter().any(|line| line.to_string().contains("warn [y]")));
 
     let many = run(&folder, &toml, Request::new(["x"]).input("x", vec![1.0; 6400]).cutting(cutting(64, 4)));
     assert_has(
@@ -57,9 +57,10 @@ fn what_is_read_is_linked_to_the_run_that_wrote_it() {
         let write = Request::default().input("t", json!([{ "k": 1, "v": 2 }])).to(["t"], folder.path(name));
         let maker = run(
             &folder,
-            "",
+            "nodes.t.input = 'table'",
             options.into_iter().fold(write, |write, key| write.write_option("partition_by", key)),
         );
+        assert_eq!(maker.status(), Status::Succeeded);
         let reader = run(&folder, &format!("nodes.t.load = '{name}'"), Request::new(["t"]));
         assert_has(shown(&folder, &reader), &[&format!("{name} | t | {}", maker.short_id())]);
     }

@@ -191,7 +191,9 @@ fn an_edit_of_the_slot_or_its_file_cannot_lift_a_tag() {
     };
     folder.write(
         "loader.py",
-        format!("{LOADER}declare('ssn', tag={{'pii': True}})").replace("node\n", "declare, node\n"),
+        format!("{LOADER}declare('ssn', alias='raw', tag={{'pii': True}})")
+            .replace("node\n", "declare, node\n")
+            .replace("extract=True", "extract={'raw': {'from': 'ssn'}}"),
     );
     folder.write("other.py", LOADER);
     // No slot has a way out yet.
