@@ -66,7 +66,7 @@ fn what_is_read_is_linked_to_the_run_that_wrote_it() {
     }
     fs::copy(folder.path("parts/k=1/data.parquet"), folder.path("a.parquet")).unwrap();
     let reader = run(&folder, "nodes.t.load = 'a.parquet'", Request::new(["t"]));
-    assert_has(shown(&folder, &reader), &["a.parquet | t | \n", "t[k] | i64 | (none)"]);
+    assert_has(shown(&folder, &reader), &["a.parquet | t | \n", "t[k] | text | (none)"]);
 }
 
 #[test]
