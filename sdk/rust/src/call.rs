@@ -48,6 +48,7 @@ impl<'a> Arguments<'a> {
         (&self.slots[self.positions[0] as usize], Self { positions: &self.positions[1..], ..self })
     }
 
+    #[inline]
     pub(crate) fn have_nulls(self) -> bool {
         self.positions.iter().any(|&slot| !self.slots[slot as usize].nulls.is_empty())
     }
@@ -76,7 +77,7 @@ impl<'a> Call<'a> {
         if R::PLAIN_WIDTH > 0 {
             let in_blocks = if P::PLAIN { rows - rows % TURN } else { 0 };
             let has_nulls = arguments.have_nulls();
-            result.nulls.resize(if has_nulls || in_blocks < rows { rows } else { 0 }, 0);
+            result.nulls.resize(if has_nulls { rows } else { 0 }, 0);
             let (blocks, rest) = result.values.split_at_mut(in_blocks * R::PLAIN_WIDTH);
             match (P::PLAIN && in_blocks > 0, has_nulls) {
                 (true, true) => run_blocks::<P, R, true>(inputs, blocks, &mut result.nulls, &function),
@@ -84,7 +85,7 @@ impl<'a> Call<'a> {
                 (false, _) => {}
             }
             if !rest.is_empty() {
-                run_rows(inputs, in_blocks, rest, &mut result.nulls[in_blocks..], &function)?;
+                run_rows(inputs, in_blocks, rest, &mut result.nulls, &function)?;
             }
         } else {
             for row in 0..rows {
@@ -158,15 +159,27 @@ fn run_rows<'a, P: Parameters<'a>, R: Output>(
     inputs: P::Inputs,
     first: usize,
     values: &mut [u8],
-    nulls: &mut [u8],
+    nulls: &mut Vec<u8>,
     function: &impl Fn(P) -> R,
 ) -> Result<(), Failure> {
-    for (row, (value, null)) in (first..).zip(values.chunks_exact_mut(R::PLAIN_WIDTH).zip(nulls)) {
+    let rows = first + values.len() / R::PLAIN_WIDTH;
+    for (row, value) in (first..).zip(values.chunks_exact_mut(R::PLAIN_WIDTH)) {
         let read = P::read(inputs, row).transpose().map_err(|error| Failure::at(row, error))?;
-        *null = read.is_none().into();
+        match nulls.get_mut(row) {
+            Some(null) => *null = read.is_none().into(),
+            None if read.is_none() => first_null(nulls, rows, row),
+            None => {}
+        }
         R::to_bytes(read.map(function), value);
     }
     Ok(())
+}
+
+/// A short window can give a null where no argument has one.
+#[cold]
+fn first_null(nulls: &mut Vec<u8>, rows: usize, row: usize) {
+    nulls.resize(rows, 0);
+    nulls[row] = 1;
 }
 
 #[derive(Clone, Copy)]

@@ -32,12 +32,21 @@ impl Vector {
     }
 
     /// Starts again with `rows` fixed-width rows of stale bytes, keeping the allocations.
+    #[inline]
     pub(crate) fn reset(&mut self, ty: Type, rows: usize) {
+        let was_flat = self.ty.width() > 0 && self.decoded.0.get().is_none();
         self.ty = ty;
         self.len = rows;
         self.nulls.clear();
-        self.offsets.clear();
         self.values.resize(rows * ty.width(), 0);
+        if !(was_flat && ty.width() > 0) {
+            self.reset_structure();
+        }
+    }
+
+    fn reset_structure(&mut self) {
+        let ty = self.ty;
+        self.offsets.clear();
         self.decoded = Decoded::default();
         if ty.has_offsets() {
             self.push_offset(0);
@@ -54,9 +63,11 @@ impl Vector {
     }
 
     /// Leaves a flag for every row, or none at all if no row is null.
+    #[inline]
     pub(crate) fn settle_nulls(&mut self) {
-        let rows = if self.null_count() > 0 { self.len } else { 0 };
-        self.nulls.resize(rows, 0);
+        if !self.nulls.is_empty() {
+            self.nulls.resize(if self.null_count() > 0 { self.len } else { 0 }, 0);
+        }
     }
 
     pub(crate) fn null_count(&self) -> usize {

@@ -16,6 +16,9 @@ use crate::arrow_error;
 use crate::values::convert::plain;
 use crate::values::types::field;
 
+/// Each piece takes a call into the module for its memory, which costs more than copying a stream this small.
+const JOINED_BYTES: usize = 2048;
+
 fn stream_encoder(schema: &Schema) -> Result<StreamEncoder, ArrowError> {
     // Each run of padding is one more piece to copy, so take the least that the format allows.
     StreamEncoder::try_new_with_options(schema, IpcWriteOptions::try_new(8, false, MetadataVersion::V5)?)
@@ -52,12 +55,11 @@ impl Encoder {
         let mut encoder = reused.map_or_else(|| stream_encoder(&self.schema), Ok).map_err(arrow_error)?;
         let pieces = encoder.encode(&batch).map_err(arrow_error)?;
         idle().push(encoder);
-        Ok(schema
-            .into_iter()
-            .chain(pieces)
-            .filter(|piece| !piece.is_empty())
-            .chain([self.end.clone()])
-            .collect())
+        let pieces = schema.iter().chain(&pieces).chain([&self.end]).filter(|piece| !piece.is_empty());
+        if pieces.clone().map(Buffer::len).sum::<usize>() <= JOINED_BYTES {
+            return Ok(vec![Vec::from_iter(pieces.map(Buffer::as_slice)).concat().into()]);
+        }
+        Ok(pieces.cloned().collect())
     }
 }
 

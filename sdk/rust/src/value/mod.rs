@@ -47,6 +47,7 @@ pub enum Type {
 
 impl Type {
     /// Bytes for each row, or 0 if that is not fixed.
+    #[inline]
     pub(crate) const fn width(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
