@@ -11,6 +11,7 @@ from pathlib import Path
 import cache
 import etl
 import features
+import hub
 import keyed
 import serve
 import six_rows
@@ -26,6 +27,7 @@ WORKLOADS = {
     "keyed": keyed.keyed,
     "wide": wide.wide,
     "start": six_rows.start,
+    "search": hub.search,
     "edit": six_rows.edit,
     "memory": six_rows.memory,
 }

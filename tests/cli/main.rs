@@ -7,6 +7,7 @@ mod commands;
 mod compile_errors;
 mod databases;
 mod digits;
+mod hub;
 mod interruptions;
 mod lineage;
 mod operating;

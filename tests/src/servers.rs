@@ -17,7 +17,7 @@ pub const BUCKET: &str = "people";
 
 pub type Environment = Vec<(&'static str, String)>;
 
-fn installed(path: &str) -> PathBuf {
+pub fn installed(path: &str) -> PathBuf {
     let folder =
         std::env::var_os("WADI_TEST_SERVERS").expect("`scripts/test` installs the servers, and says where");
     Path::new(&folder).join(path)
@@ -39,7 +39,7 @@ pub fn driver(kind: &str) -> String {
 pub struct Server {
     pub port: u16,
     process: Child,
-    _folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl Server {
@@ -48,7 +48,7 @@ impl Server {
         let folder = tempfile::tempdir().unwrap();
         let process =
             command(port, folder.path()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let server = Self { port, process, _folder: folder };
+        let server = Self { port, process, folder };
         wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
         server
     }
@@ -85,6 +85,25 @@ impl Server {
             command
         });
         server.with_bucket("azure")
+    }
+
+    /// An OCI registry, for which `ACCOUNT` and `SECRET` sign in. Its catalogue has pages of two.
+    pub fn registry() -> Self {
+        const BCRYPT_OF_SECRET: &str = "$2b$04$/kos8cenaUTUuK.JTOc0Mu7zmDjfSjfhRDAPaJ2iHQWox7aTfx8zK";
+        Self::start(|port, folder| {
+            let config = serde_json::json!({
+                "version": 0.1,
+                "storage": { "filesystem": { "rootdirectory": folder } },
+                "http": { "addr": format!("127.0.0.1:{port}") },
+                "auth": { "htpasswd": { "realm": "tests", "path": folder.join("users") } },
+                "catalog": { "maxentries": 2 },
+            });
+            std::fs::write(folder.join("users"), format!("{ACCOUNT}:{BCRYPT_OF_SECRET}")).unwrap();
+            std::fs::write(folder.join("config.yml"), config.to_string()).unwrap();
+            let mut command = Command::new(installed("usr/bin/docker-registry"));
+            command.arg("serve").arg(folder.join("config.yml")).env("OTEL_TRACES_EXPORTER", "none");
+            command
+        })
     }
 
     /// A tracking server, which is also an OTLP receiver.

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub use scaffold::new_project;
+pub use sdk::plugin_crate;
 use stamp::Stamp;
 pub use toolchain::Toolchain;
 use wadi_graph::{Error, ErrorKind, Result};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
-use wadi_graph::Result;
+use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::write_whole;
 
@@ -31,6 +31,33 @@ pub(crate) static PYTHON: Sdk = Sdk(
     &[("wit", &WIT), ("sdk/python", &include_dir!("$CARGO_MANIFEST_DIR/../../sdk/python"))],
     ["wit", "py", "typed"],
 );
+
+static PLUGINS: Sdk =
+    Sdk(&[("", &include_dir!("$CARGO_MANIFEST_DIR/../../plugins"))], ["lock", "rs", "toml"]);
+
+/// The crate of a module in `plugins/`, unpacked in the cache. Its workspace has a copy of the SDK inside it,
+/// as a project does, so that its digest does not depend on where that is.
+pub fn plugin_crate(cache: &Path, name: &str) -> Result<PathBuf> {
+    let (files, workspace) = (PLUGINS.files(), cache.join(format!("plugins-{:.16}", PLUGINS.digest())));
+    let is_module = |(path, text): &&(PathBuf, &[u8])| {
+        path.ends_with("Cargo.toml")
+            && str::from_utf8(text).is_ok_and(|text| text.contains("\ndescription = "))
+    };
+    let mut names: Vec<_> =
+        files.iter().filter(is_module).filter_map(|(path, _)| path.parent()?.to_str()).collect();
+    names.sort_unstable();
+    if !names.contains(&name) {
+        return Err(Error::new(ErrorKind::Config, format!("wadi has no module `{name}` of its own"))
+            .hint(format!("it has {}", names.join(", "))));
+    }
+    for (path, contents) in files.iter().filter(|(path, _)| !workspace.join(path).exists()) {
+        let text = String::from_utf8_lossy(contents)
+            .replace("../sdk/rust", CRATE)
+            .replace("\nmembers = ", &format!("\nexclude = [{FOLDER:?}]\nmembers = "));
+        write_whole(&workspace.join(path), text.as_bytes())?;
+    }
+    Ok(workspace.join(name))
+}
 
 impl Sdk {
     fn files(&self) -> Vec<(PathBuf, &'static [u8])> {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use wadi_engine::Key;
+use wadi_store::{private_folder, write_unsynced};
 
 use crate::Folder;
 
@@ -45,9 +46,8 @@ impl Notes {
 
     pub fn save(self, folder: &Folder) -> std::io::Result<()> {
         if self.has_changed {
-            let draft = folder.draft()?;
-            std::fs::write(draft.path(), serde_json::to_vec(&self.passes)?)?;
-            draft.persist(self.path)?;
+            private_folder(folder.path())?;
+            write_unsynced(&self.path, &serde_json::to_vec(&self.passes)?).map_err(std::io::Error::other)?;
         }
         Ok(())
     }

@@ -51,6 +51,11 @@ fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
         #[cfg(feature = "serve")]
         Command::Serve(args) => commands::serve(args, terminal),
         Command::Runs(args) => commands::runs(&args, terminal),
+        Command::Publish(args) => commands::publish(&args, terminal),
+        Command::Search(args) => commands::search(&args, terminal),
+        Command::Add(args) => commands::add(&args, terminal),
+        Command::Update(args) => commands::update(&args, terminal),
+        Command::Hub(command) => commands::hub(&command, terminal),
         Command::Cache(args) => commands::cache(&args, terminal),
     }
 }

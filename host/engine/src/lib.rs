@@ -49,7 +49,7 @@ pub use values::text::{TextFormat, Unparsed, parse_texts};
 pub use values::types::{data_type, is_opaque, nearest_type, plain_encoding};
 pub use values::{FromValue, Value};
 pub use world::{
-    Exchange, HttpRequest, HttpResponse, Place, Query, Saver, Sent, Spool, Usage, World, Written,
+    Exchange, HttpRequest, HttpResponse, Place, Query, Saver, Sent, Spool, Usage, World, Written, digest_text,
 };
 
 use wadi_graph::{Error, ErrorKind};

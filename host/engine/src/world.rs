@@ -137,7 +137,7 @@ pub struct Written {
     pub location: String,
     pub rows: u64,
     pub bytes: u64,
-    /// `blake3:` and a hash of the bytes.
+    /// Of the bytes, as [`digest_text`] spells it.
     pub digest: String,
 }
 
@@ -145,4 +145,9 @@ pub struct Written {
 pub trait Spool: Sink {
     /// The rows that it was given.
     fn finish(&self) -> Result<Arc<dyn Source>>;
+}
+
+/// A BLAKE3 hash as people and stored files see it.
+pub fn digest_text(hash: impl std::fmt::Display) -> String {
+    format!("blake3:{hash}")
 }

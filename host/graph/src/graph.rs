@@ -77,6 +77,10 @@ impl Graph {
         })
     }
 
+    pub fn find_all(&self, names: &[String]) -> Result<Vec<NodeId>> {
+        names.iter().map(|name| self.find(name)).collect()
+    }
+
     /// What sort of node it is: `node`, `input`, `config`, or `unavailable` under this config.
     pub fn kind(&self, node: &Node) -> &'static str {
         match node.definition {

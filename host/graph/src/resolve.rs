@@ -1,19 +1,29 @@
 //! Links nodes by name, and finds what is wrong whatever the request.
 
+use std::sync::Arc;
+
 use hashbrown::{HashMap, HashSet};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::NodeFiltered;
 
 use crate::define::define;
+use crate::descriptor::Descriptor;
 use crate::draft::{Replacing, expand, invalid};
 use crate::{
-    Assembly, Definition, Error, ErrorKind, Graph, ModuleSpec, Node, NodeId, Rule, Type, did_you_mean,
+    Assembly, Definition, Error, ErrorKind, Graph, ModuleSpec, Node, NodeId, Part, Rule, Type, did_you_mean,
 };
 
 impl Graph {
     /// The project's parts name modules by their positions in `modules`.
     pub fn resolve(modules: Vec<ModuleSpec>, project: &Assembly) -> Self {
         Self::resolve_with(modules, project, Replacing::Done)
+    }
+
+    /// One module with no project, to look at and not to run.
+    pub fn of_module(descriptor: Arc<Descriptor>) -> Self {
+        let (slot, digest) = (String::from("module"), String::new());
+        let project = Assembly { slots: [(slot.clone(), Part::Module(0))].into(), ..Assembly::default() };
+        Self::resolve(vec![ModuleSpec { slot, descriptor, digest }], &project)
     }
 
     /// As if no node replaced another, to find the tags that a replacement would hide.

@@ -1,18 +1,21 @@
 //! Reads wadi.toml. It does no I/O, and leaves paths as they are written.
 
 mod config;
+mod edit;
 mod lock;
 mod tables;
 mod test_file;
 mod wiring;
 
+pub use edit::with_module;
 use indexmap::IndexMap;
-pub use lock::Lock;
+pub use lock::{Lock, Locked};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 pub use tables::{Backfill, Cache, Endpoint, Flow, Grants, HttpGrant, Keep, Limits, Runs, Serve, Sql};
 pub use test_file::DataTest;
+use wadi_graph::attributes::OneOrMany;
 use wadi_graph::{Error, ErrorKind, Result, Wiring, did_you_mean};
 
 /// The only version of the format so far, and that of a file that names none.
@@ -29,6 +32,14 @@ pub struct Manifest {
     pub from: Option<Vec<String>>,
     /// Each slot's source.
     pub modules: IndexMap<String, String>,
+    /// Where `wadi search` and `wadi add` look.
+    #[serde(deserialize_with = "one_or_many")]
+    pub hubs: Option<Vec<String>>,
+    /// For each hub, team or module, the public keys that may sign: files, or PEM text.
+    pub trust: IndexMap<String, OneOrMany<String>>,
+    /// Of the modules under every profile.
+    #[serde(skip)]
+    pub all_sources: Vec<String>,
     #[serde(deserialize_with = "config::table")]
     pub config: serde_json::Map<String, Json>,
     pub limits: IndexMap<String, Limits>,
@@ -68,6 +79,8 @@ impl Manifest {
     pub fn parse(text: &str, profile: Option<&str>) -> Result<Self> {
         let mut manifest = versioned(text, VERSION, |manifest: &Self| manifest.version)?;
         let mut profiles = std::mem::take(&mut manifest.profile);
+        manifest.all_sources =
+            profiles.values().chain([&manifest]).flat_map(|own| own.modules.values().cloned()).collect();
         if let Some((name, _)) = profiles.iter().find(|(_, profile)| !profile.profile.is_empty()) {
             return Err(invalid(format!("the profile `{name}` has profiles of its own")));
         }
@@ -96,6 +109,9 @@ impl Manifest {
             outputs,
             from,
             modules,
+            hubs,
+            trust,
+            all_sources: _,
             config,
             limits,
             grants,
@@ -116,6 +132,8 @@ impl Manifest {
             profile: _,
         } = profile;
         self.outputs = outputs.or(self.outputs.take());
+        self.hubs = hubs.or(self.hubs.take());
+        self.trust.extend(trust);
         self.from = from.or(self.from.take());
         for (slot, source) in modules {
             self.swapped.extend(self.modules.insert(slot.clone(), source).map(|old| (slot, old)));
@@ -159,7 +177,7 @@ fn versioned<T: DeserializeOwned>(text: &str, known: u32, version: impl Fn(&T) -
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
-    wadi_graph::attributes::OneOrMany::deserialize(deserializer).map(|texts| Some(texts.0))
+    OneOrMany::deserialize(deserializer).map(|texts| Some(texts.0))
 }
 
 #[cfg(test)]

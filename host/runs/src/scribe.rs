@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value as Json;
 use uuid::Uuid;
-use wadi_engine::{CheckResult, Event, PassReport, StageReport, Summary, nearest_type};
+use wadi_engine::{CheckResult, Event, PassReport, StageReport, Summary, digest_text, nearest_type};
 use wadi_graph::plan::Plan;
 use wadi_graph::{ErrorKind, Graph, NodeId};
 use wadi_store::{Secrets, redacted};
@@ -162,10 +162,7 @@ impl Scribe {
             job: self.job.clone(),
             profile: self.profile.clone(),
             outputs: outputs.into_iter().map(|&id| graph.nodes()[id].name.clone()).collect(),
-            modules: graph
-                .modules()
-                .map(|(slot, digest)| (slot.to_owned(), format!("blake3:{digest}")))
-                .collect(),
+            modules: graph.modules().map(|(slot, digest)| (slot.to_owned(), digest_text(digest))).collect(),
             config,
             graph: drawn.map(|&id| graph_node(graph, plan, id)).collect(),
         }

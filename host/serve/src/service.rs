@@ -104,14 +104,13 @@ impl Service {
     pub fn new(driver: Driver, settings: &Serve) -> Result<Self> {
         let graph = driver.graph();
         graph.validate()?;
-        let find = |names: &[String]| names.iter().map(|name| graph.find(name)).collect::<Result<Vec<_>>>();
-        let outputs = find(settings.outputs.as_deref().map_or(&[], Vec::as_slice))?;
+        let outputs = graph.find_all(settings.outputs.as_deref().map_or(&[], Vec::as_slice))?;
         if outputs.is_empty() {
             return Err(refusal("no output is exposed".into())
                 .hint("name some nodes, or set `outputs` under [serve]"));
         }
         let bundle = settings.bundle.as_deref().map(|url| driver.load_bundle(url)).transpose()?;
-        let listed = find(settings.inputs.as_deref().map_or(&[], Vec::as_slice))?;
+        let listed = graph.find_all(settings.inputs.as_deref().map_or(&[], Vec::as_slice))?;
         // A listed node's value comes from the caller, so what it is made of is as little needed as a pin's.
         let mut pins: Vec<_> =
             listed.iter().map(|&id| Pin { node: &graph.nodes()[id].name, parameter: None }).collect();

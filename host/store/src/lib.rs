@@ -22,10 +22,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use http_grant::HttpGrant;
-pub use local::write_whole;
+pub use local::{write_unsynced, write_whole};
 pub use location::{Location, redacted};
 pub use private::{is_private, private_folder};
-pub use save::tally;
+pub use save::{in_parallel, tally};
 pub use secrets::{Secrets, Settings};
 pub use spool::{SpillFile, spool};
 pub use stdout::{inert, to_stdout};
@@ -90,6 +90,12 @@ impl Storage {
     pub fn partitions(&self, url: &str, column: &str, access: Access<'_>) -> Result<BTreeSet<String>> {
         let (volume, key) = self.volume(&Location::parse(url, access.root)?, access)?;
         dataset::partitions(&*volume, &key, column)
+    }
+
+    /// The files that a glob matches, by their paths under its last plain folder.
+    pub fn list(&self, glob: &str, access: Access<'_>) -> Result<Vec<String>> {
+        let (volume, key) = self.volume(&Location::parse(glob, access.root)?, access)?;
+        Ok(dataset::matching(&*volume, &key)?.into_iter().map(|(path, _)| path).collect())
     }
 
     /// One file's bytes, if it is there.

@@ -255,6 +255,14 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
     written.map_err(Error::wrap(ErrorKind::Io, format!("cannot write {}", path.display())))
 }
 
+/// The same for a private file that is checked when it is read, and so need not survive a crash.
+pub fn write_unsynced(path: &Path, contents: &[u8]) -> Result<()> {
+    let file = NamedTempFile::new_in(path.parent().unwrap_or(path));
+    let written =
+        file.and_then(|mut file| file.write_all(contents).and_then(|()| Ok(file.persist(path).map(drop)?)));
+    written.map_err(Error::wrap(ErrorKind::Io, format!("cannot write {}", path.display())))
+}
+
 /// A file that takes the place of its destination whole, or not at all. Dropping it leaves no trace.
 struct Replacement {
     temporary: NamedTempFile,

@@ -116,9 +116,8 @@ impl Backfill {
     fn refuse_what_a_day_changes(&self, driver: &Driver, request: &Request) -> Result<()> {
         let (graph, checked) = (driver.graph(), driver.check(request)?);
         let (plan, pins) = (checked.plan(), self.bundle.as_ref().map(Bundle::pins).unwrap_or_default());
-        let find = |names: &[String]| names.iter().map(|name| graph.find(name)).collect::<Result<Vec<_>>>();
         let (mut sources, per_run, date) =
-            (find(&self.sources)?, find(&self.per_run)?, graph.position(&self.date));
+            (graph.find_all(&self.sources)?, graph.find_all(&self.per_run)?, graph.position(&self.date));
         if sources.is_empty() {
             sources
                 .extend(plan.nodes.iter().filter(|&&id| graph.nodes()[id].is_input() && !plan.is_scalar[id]));

@@ -1,5 +1,6 @@
 //! Chooses the modules, their limits and grants, and the config.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,10 +9,15 @@ use wadi_build::BuildEvent;
 use wadi_cache::{CacheSettings, Folder};
 use wadi_graph::{Assembly, Error, ErrorKind, Limits, Literal, Result, TagFilter, Wiring, did_you_mean};
 
+use wadi_hub::{Client, PublicKey, Reference};
+use wadi_store::Storage;
+
 use crate::driver::Parts;
 use crate::lock::LockFile;
 use crate::policy::Protected;
+use crate::releases::{Pinning, Releases};
 use crate::slots::{Loaded, Slots};
+use crate::source::Loader;
 use crate::world::Outside;
 use crate::{Driver, Grant, ModuleSource, cache_folder};
 
@@ -23,6 +29,7 @@ pub struct Builder {
     swapped: IndexMap<String, Vec<ModuleSource>>,
     keep_swapped_tags: bool,
     lock_file: Option<PathBuf>,
+    pub(crate) pinning: Pinning,
     protected: Vec<TagFilter>,
     config: IndexMap<String, Literal>,
     wiring: Wiring,
@@ -39,6 +46,7 @@ impl Default for Builder {
             swapped: IndexMap::new(),
             keep_swapped_tags: true,
             lock_file: None,
+            pinning: Pinning::default(),
             protected: vec!["pii".into()],
             config: IndexMap::new(),
             wiring: Wiring::default(),
@@ -110,10 +118,42 @@ impl Builder {
         self
     }
 
-    /// Where to keep the protected tags that modules declare, so that they outlast those modules.
+    /// Where to keep the releases that a project uses, and the protected tags that its modules declare.
     pub fn lock_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.lock_file = Some(path.into());
         self
+    }
+
+    /// Lets these keys sign for a hub, a team or a module, such as `oci://HOST/TEAM`. After any call of this, a
+    /// module that no call covers is refused. With no keys, its modules need no signature.
+    pub fn trust(mut self, namespace: impl Into<String>, keys: Vec<PublicKey>) -> Self {
+        self.pinning.trust.0.insert(namespace.into(), keys);
+        self
+    }
+
+    /// Fails where the lock file would change.
+    pub fn locked(mut self, is_locked: bool) -> Self {
+        self.pinning.is_frozen = is_locked;
+        self
+    }
+
+    /// Takes hubs' modules from the cache alone.
+    pub fn offline(mut self, is_offline: bool) -> Self {
+        self.pinning.is_offline = is_offline;
+        self
+    }
+
+    /// Resolves this source again, though it is locked.
+    pub fn updating(mut self, source: impl Into<String>) -> Self {
+        self.pinning.updating.insert(source.into());
+        self
+    }
+
+    /// A client with this builder's cache and stores.
+    pub fn hub_client(&self) -> Client {
+        let mut storage = Storage::default();
+        storage.settings.clone_from(&self.outside.storage.settings);
+        Client::new(self.cache.as_deref(), storage, self.pinning.is_offline)
     }
 
     /// One setting of `scheme://bucket`, or with `scheme://` of all that cloud's buckets: see `docs/storage.md`.
@@ -178,13 +218,29 @@ impl Builder {
 
     /// Fails only if a module cannot be loaded, or a grant or a limit names nothing. Where modules do not fit together, each request says so,
     /// along with its own problems; so does [`Graph::validate`](crate::Graph::validate).
-    pub fn build(mut self) -> Result<Driver> {
-        let (limits, cache) = (&self.limits, self.cache.as_deref());
-        let mut loader = Slots { limits, cache, on_build: &self.on_build, loaded: Loaded::default() };
+    pub fn build(self) -> Result<Driver> {
+        let (is_frozen, (driver, lock)) = (self.pinning.is_frozen, self.try_out()?);
+        match lock {
+            Some(lock) if is_frozen && lock.has_changed() => Err(Error::new(
+                ErrorKind::Config,
+                "wadi.lock lacks a tag that a module declares, and --locked allows no change",
+            )),
+            lock => lock.as_ref().map_or(Ok(()), LockFile::write).map(|()| driver),
+        }
+    }
+
+    /// As [`build`](Self::build), but the lock file is left for the caller to write.
+    pub fn try_out(mut self) -> Result<(Driver, Option<LockFile>)> {
+        let mut lock = self.lock_file.take().map(LockFile::open).transpose()?;
+        let locked = lock.as_ref().map(|lock| lock.modules().clone()).unwrap_or_default();
+        let releases = RefCell::new(Releases { client: self.hub_client(), pinning: self.pinning, locked });
+        let (limits, root) = (&self.limits, &self.outside.grants.root);
+        let loader = Loader { cache: self.cache.as_deref(), observer: &self.on_build };
+        let mut loader = Slots { limits, loader, root, releases: &releases, loaded: Loaded::default() };
         let slots = loader.load("", self.modules.into_iter())?;
         let assembly = Assembly { slots, wiring: self.wiring, config: self.config };
         self.outside.grants.validate()?;
-        let (grants, lock) = (&self.outside.grants, self.lock_file.map(LockFile::open).transpose()?);
+        let grants = &self.outside.grants;
         self.swapped.retain(|_, _| self.keep_swapped_tags);
         let earlier = if grants.may_have_way_out() {
             loader.earlier_graphs(&assembly, &self.swapped)?
@@ -220,10 +276,20 @@ impl Builder {
         let parts = Arc::new(Parts { specs, modules, protected, outside: self.outside });
         let (driver, grants) = (Driver::new(parts.clone(), assembly), &parts.outside.grants);
         grants.validate_names(driver.graph(), &parts.protected)?;
-        if let Some(lock) = lock {
+        if let Some(lock) = &mut lock {
             let tags: Vec<_> = parts.protected.iter().map(|(tag, _)| tag).collect();
-            lock.learn(earlier.iter().chain([driver.graph()]), &tags, &driver.assembly.wiring, grants)?;
+            lock.learn(earlier.iter().chain([driver.graph()]), &tags, &driver.assembly.wiring, grants);
+            let Releases { mut locked, pinning, .. } = releases.into_inner();
+            // An entry goes once its module has another range in wadi.toml. It may be another profile's inner project's.
+            let repository =
+                |source: &str| Reference::parse(source, Path::new("")).ok().map(|own| own.location());
+            let is_replaced =
+                |source: &str| pinning.lockable.iter().any(|other| repository(other) == repository(source));
+            locked.retain(|source, _| {
+                pinning.is_frozen || pinning.lockable.contains(source) || !is_replaced(source)
+            });
+            lock.set_modules(locked);
         }
-        Ok(driver)
+        Ok((driver, lock))
     }
 }

@@ -7,7 +7,7 @@ use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
 use serde::{Deserialize, Serialize};
 use wadi_data::{BlobReader, io_error};
-use wadi_engine::{Monitor, Value, decode_arrays, encode_arrays};
+use wadi_engine::{Monitor, Value, decode_arrays, digest_text, encode_arrays};
 use wadi_graph::{Error, ErrorKind, Graph, Pin, Recipe, Result, Role};
 use wadi_store::{Access, redacted};
 
@@ -42,6 +42,16 @@ struct Pinned {
     digest: String,
 }
 
+impl Pinned {
+    fn new(name: &str, is_keyed: bool, frame: &[u8]) -> Self {
+        Self { name: name.to_owned(), is_keyed, bytes: frame.len(), digest: digest_text(blake3::hash(frame)) }
+    }
+}
+
+fn frame(value: &ArrayRef) -> Result<Vec<u8>> {
+    encode_arrays(std::slice::from_ref(value))
+}
+
 fn damaged(reason: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Data, "it is not a whole bundle").cause(reason)
 }
@@ -52,13 +62,13 @@ impl Bundle {
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (mut header, mut body) = (self.header.clone(), Vec::new());
-        for (pinned, value) in header.pins.iter_mut().zip(&self.values) {
-            let frame = encode_arrays(std::slice::from_ref(value))?;
-            (pinned.bytes, pinned.digest) = (frame.len(), format!("blake3:{}", blake3::hash(&frame)));
-            body.extend(frame);
+        let frames = self.values.iter().map(frame).collect::<Result<Vec<_>>>()?;
+        let mut header = self.header.clone();
+        // Another release of Arrow may frame the same values differently.
+        for (pinned, frame) in header.pins.iter_mut().zip(&frames) {
+            *pinned = Pinned::new(&pinned.name, pinned.is_keyed, frame);
         }
-        Ok([serde_json::to_vec(&header).map_err(damaged)?, b"\n".into(), body].concat())
+        Ok([serde_json::to_vec(&header).map_err(damaged)?, b"\n".into(), frames.concat()].concat())
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -73,8 +83,7 @@ impl Bundle {
             bytes.get(first_line.len() + 1..).unwrap_or_default(),
         );
         let value = |Pinned { name, bytes, digest, .. }: &Pinned| {
-            let frame =
-                body.split_off(..*bytes).filter(|frame| *digest == format!("blake3:{}", blake3::hash(frame)));
+            let frame = body.split_off(..*bytes).filter(|frame| *digest == digest_text(blake3::hash(frame)));
             let frame = frame.ok_or_else(|| damaged(format!("`{name}` does not match its digest")))?;
             Ok(decode_arrays(Buffer::from(frame))?.swap_remove(0))
         };
@@ -86,15 +95,15 @@ impl Bundle {
         const SHOWN: usize = 5;
         let now = graph.recipe(&self.pins());
         let changes = self.header.recipe.changes(&now);
+        if changes.is_empty() {
+            return Ok(());
+        }
         let causes =
             changes.iter().take(SHOWN).map(|(node, was, is)| format!("`{node}` was {was}, and is {is}"));
-        let error = causes
-            .fold(Error::new(ErrorKind::Config, "the bundle was not fitted with this graph"), Error::cause);
-        if changes.is_empty() {
-            Ok(())
-        } else {
-            Err(error.hint("run `wadi fit` again, or go back to its modules and config"))
-        }
+        let error = Error::new(ErrorKind::Config, "the bundle was not fitted with this graph");
+        Err(causes
+            .fold(error, Error::cause)
+            .hint("run `wadi fit` again, or go back to its modules and config"))
     }
 }
 
@@ -113,21 +122,18 @@ impl Driver {
         let mut request = request.clone();
         request.targets = pins.iter().map(|pin| (vec![pin.name()], Destination::Memory)).collect();
         let values = self.execute(&request.keep_going(false))?.values;
-        let pinned = |(name, value): (&String, &Value)| Pinned {
-            name: name.clone(),
-            is_keyed: !matches!(value, Value::Scalar(_)),
-            bytes: 0,
-            digest: String::new(),
+        let arrays = values.values().map(Value::to_array).collect::<Result<Vec<_>>>()?;
+        let pinned = |((name, value), array): ((&String, &Value), _)| {
+            Ok(Pinned::new(name, !matches!(value, Value::Scalar(_)), &frame(array)?))
         };
-        let modules =
-            graph.modules().map(|(slot, digest)| (slot.to_owned(), format!("blake3:{digest}"))).collect();
+        let modules = graph.modules().map(|(slot, digest)| (slot.to_owned(), digest_text(digest))).collect();
         let header = Header {
             wadi_bundle: VERSION,
             modules,
             recipe: graph.recipe(&pins),
-            pins: values.iter().map(pinned).collect(),
+            pins: values.iter().zip(&arrays).map(pinned).collect::<Result<_>>()?,
         };
-        Ok(Bundle { header, values: values.values().map(Value::to_array).collect::<Result<_>>()? })
+        Ok(Bundle { header, values: arrays })
     }
 
     /// The request with a bundle's state in the place of the folds and models that it was made from. A node

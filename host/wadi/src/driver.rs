@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::ArrayRef;
 use indexmap::IndexMap;
 use wadi_engine::{Bindings, Module, Place, Prepared, Stores, read_columns};
+use wadi_graph::descriptor::Descriptor;
 use wadi_graph::plan::{Plan, ScanOrigin};
-use wadi_graph::{Assembly, Error, Graph, ModuleSpec, NodeId, Purpose, Result, Type};
+use wadi_graph::{Assembly, Consumers, Error, Graph, ModuleSpec, NodeId, Purpose, Result, Type};
 use wadi_store::Storage;
 
 use crate::policy::Protected;
@@ -87,6 +88,17 @@ impl Driver {
 
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+
+    /// Whether a module with this descriptor could take a slot's place: nothing that is read, or is one of
+    /// `outputs`, would break.
+    pub fn would_fit(&self, slot: &str, descriptor: Arc<Descriptor>, outputs: &[String]) -> bool {
+        let swap = |spec: &ModuleSpec| ModuleSpec {
+            descriptor: if spec.slot == slot { &descriptor } else { &spec.descriptor }.clone(),
+            ..spec.clone()
+        };
+        let swapped = Graph::resolve(self.parts.specs.iter().map(swap).collect(), &self.assembly);
+        self.graph.diff(&swapped, Consumers::Project(outputs)).breaks.is_empty()
     }
 
     /// Fails with all that is wrong whatever the request, and with each node that no run could have.

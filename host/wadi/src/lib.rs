@@ -28,6 +28,7 @@ mod materializer;
 mod policy;
 mod project;
 mod recording;
+mod releases;
 mod request;
 mod slots;
 mod source;
@@ -48,11 +49,12 @@ pub use bundle::Bundle;
 pub use driver::{Checked, Driver, Probed};
 pub use execute::Outputs;
 pub use grants::Grant;
+pub use lock::LockFile;
 pub use materializer::Materializer;
 pub use project::{Project, parse_wiring};
 pub use recording::Recording;
 pub use request::{Request, split_place};
-pub use source::{ModuleSource, build_component, cache_folder};
+pub use source::{ModuleSource, build_component, cache_folder, is_named, module_to_publish};
 pub use testing::Test;
 pub use wadi_build::{BuildEvent, Toolchain, new_project};
 pub use wadi_cache::CacheSettings;
@@ -64,6 +66,6 @@ pub use wadi_graph::{
 pub use wadi_sandbox::WasmModule;
 pub use {
     arrow_array, arrow_schema, chrono, wadi_cache as cache, wadi_data as data, wadi_engine as engine,
-    wadi_graph as graph, wadi_manifest as manifest, wadi_picture as picture, wadi_runs as runs,
-    wadi_store as store,
+    wadi_graph as graph, wadi_hub as hub, wadi_manifest as manifest, wadi_picture as picture,
+    wadi_runs as runs, wadi_store as store,
 };

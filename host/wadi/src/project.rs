@@ -4,13 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
+use wadi_hub::{PublicKey, Reference, Trust};
 use wadi_manifest::{Keep, Manifest};
 use wadi_picture::Style;
 use wadi_runs::Archive;
 
 use crate::lock::LOCK_FILE;
 use crate::request::split_place;
-use crate::{Builder, CacheSettings, Grant, Recording, Request};
+use crate::source::is_named;
+use crate::{Builder, CacheSettings, Grant, ModuleSource, Recording, Request};
 
 pub(crate) const MANIFEST: &str = "wadi.toml";
 /// What Wadi keeps in a project: the SDK and run records.
@@ -43,11 +45,32 @@ fn grants(given: &wadi_manifest::Grants) -> impl Iterator<Item = Grant> {
     )
 }
 
+fn trust(manifest: &Manifest, root: &Path) -> Result<Trust> {
+    let key = |given: &String| {
+        let pem = if given.contains("-----BEGIN") {
+            Ok(given.clone())
+        } else {
+            fs::read_to_string(root.join(given))
+        };
+        pem.map_err(wadi_data::io_error).and_then(|pem| PublicKey::from_pem(&pem))
+    };
+    let entries = manifest.trust.iter().map(|(namespace, keys)| {
+        let keys = keys
+            .iter()
+            .map(key)
+            .collect::<Result<_>>()
+            .map_err(|error| error.context(format!("cannot use a key of {namespace}")))?;
+        Ok((Reference::hub(namespace, root)?, keys))
+    });
+    entries.collect::<Result<_>>().map(Trust)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Project {
     root: PathBuf,
     manifest: Manifest,
     profile: Option<String>,
+    trust: Trust,
 }
 
 impl Project {
@@ -57,11 +80,8 @@ impl Project {
         let io_error = |error: std::io::Error| Error::new(ErrorKind::Io, error.to_string());
         let open = || {
             let manifest = Manifest::parse(&fs::read_to_string(&path).map_err(io_error)?, profile)?;
-            Ok(Self {
-                root: fs::canonicalize(&folder).map_err(io_error)?,
-                manifest,
-                profile: profile.map(str::to_owned),
-            })
+            let root = fs::canonicalize(&folder).map_err(io_error)?;
+            Ok(Self { trust: trust(&manifest, &root)?, root, manifest, profile: profile.map(str::to_owned) })
         };
         open().map_err(|error: Error| error.context(format!("cannot use {}", path.display())))
     }
@@ -111,9 +131,28 @@ impl Project {
         }
     }
 
-    /// Each slot and the path of its source.
+    fn source(&self, source: &str) -> PathBuf {
+        if is_named(source) { source.into() } else { self.root.join(source) }
+    }
+
+    /// The hubs that it lists, as they are from any working folder.
+    pub fn hubs(&self) -> Result<Vec<String>> {
+        self.manifest.hubs.iter().flatten().map(|url| Reference::hub(url, &self.root)).collect()
+    }
+
+    /// The same project with a module in a slot, and its wadi.toml as that would be. Nothing is written.
+    pub fn with_module(&self, slot: &str, source: &str) -> Result<(Self, String)> {
+        let text = wadi_manifest::with_module(
+            &fs::read_to_string(self.root.join(MANIFEST)).map_err(wadi_data::io_error)?,
+            slot,
+            source,
+        )?;
+        Ok((Self { manifest: Manifest::parse(&text, self.profile.as_deref())?, ..self.clone() }, text))
+    }
+
+    /// Each slot and its source: a path, or a name.
     pub fn modules(&self) -> impl Iterator<Item = (&str, PathBuf)> {
-        self.manifest.modules.iter().map(|(slot, source)| (slot.as_str(), self.root.join(source)))
+        self.manifest.modules.iter().map(|(slot, source)| (slot.as_str(), self.source(source)))
     }
 
     /// What a bare `wadi run` computes.
@@ -138,14 +177,30 @@ impl Project {
         self.manifest.styles.iter().map(|(tag, colour)| Style::new(tag, colour)).collect()
     }
 
-    /// The project's modules, wiring, config, limits and grants. Further calls beat these.
-    pub fn builder(&self) -> Builder {
-        let mut builder = Builder::new().root(&self.root).wiring(self.wiring().clone());
+    /// With its lock file, the keys that it trusts and its stores, and no module.
+    fn bare(&self) -> Builder {
+        let mut builder = Builder::new().root(&self.root);
+        builder.pinning.trust = self.trust.clone();
+        builder.pinning.lockable.extend(self.manifest.all_sources.iter().cloned());
         if self.root.is_absolute() {
             builder = builder.lock_file(self.root.join(LOCK_FILE));
         }
-        let swapped =
-            self.manifest.swapped.iter().map(|(slot, source)| (slot.as_str(), self.root.join(source)));
+        for (bucket, settings) in &self.manifest.stores {
+            builder =
+                settings.0.iter().fold(builder, |builder, (key, value)| builder.store(bucket, key, value));
+        }
+        builder
+    }
+
+    /// One module as the project would load it, with none of the others and no wiring.
+    pub fn alone(&self, slot: &str, source: impl Into<ModuleSource>) -> Builder {
+        self.bare().limits(slot, self.limits(slot)).module(slot, source)
+    }
+
+    /// The project's modules, wiring, config, limits and grants. Further calls beat these.
+    pub fn builder(&self) -> Builder {
+        let mut builder = self.bare().wiring(self.wiring().clone());
+        let swapped = self.manifest.swapped.iter().map(|(slot, source)| (slot.as_str(), self.source(source)));
         // Each slot keeps its place, and the builder learns what was swapped out of it.
         let sources = self.modules().map(|(slot, source)| {
             (slot, swapped.clone().find(|(own, _)| *own == slot).map(|(_, old)| old), source)
@@ -167,10 +222,6 @@ impl Project {
         builder =
             flow.tags.iter().flat_map(|tags| tags.iter()).fold(builder, |builder, tag| builder.protect(tag));
         builder = flow.keep_swapped_tags.into_iter().fold(builder, Builder::keep_swapped_tags);
-        for (bucket, settings) in &self.manifest.stores {
-            builder =
-                settings.0.iter().fold(builder, |builder, (key, value)| builder.store(bucket, key, value));
-        }
         for (name, settings) in &self.manifest.connections {
             builder =
                 settings.0.iter().fold(builder, |builder, (key, value)| builder.connection(name, key, value));

@@ -1,14 +1,19 @@
 //! Loads what is in each slot: a module, or another project and all that is in its slots.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use wadi_build::BuildEvent;
 use wadi_engine::Module;
 use wadi_graph::{Assembly, Error, ErrorKind, Graph, Limits, ModuleSpec, Part, Result};
 
+use wadi_hub::Reference;
+use wadi_store::redacted;
+
 use crate::project::MANIFEST;
+use crate::releases::Releases;
+use crate::source::Loader;
 use crate::{ModuleSource, Project};
 
 /// Each project is one turn of a recursion, and may name the next one many times.
@@ -16,8 +21,10 @@ const MOST_PROJECTS: usize = 256;
 
 pub(crate) struct Slots<'a> {
     pub limits: &'a IndexMap<String, Limits>,
-    pub cache: Option<&'a Path>,
-    pub on_build: &'a dyn Fn(BuildEvent<'_>),
+    pub loader: Loader<'a>,
+    /// Where a hub's relative folder starts.
+    pub root: &'a Path,
+    pub releases: &'a RefCell<Releases>,
     pub loaded: Loaded,
 }
 
@@ -44,7 +51,7 @@ impl Slots<'_> {
                 return Ok((own_name, Part::Project(Box::new(self.project(&slot, path)?))));
             }
             let limits = self.limits.get(&slot).copied().unwrap_or_default();
-            let module = source.load(&slot, limits, self.cache, self.on_build)?;
+            let module = self.module(source, &slot, limits)?;
             self.loaded.specs.push(ModuleSpec {
                 slot,
                 descriptor: module.descriptor().clone(),
@@ -54,6 +61,24 @@ impl Slots<'_> {
             Ok((own_name, Part::Module(self.loaded.modules.len() - 1)))
         };
         sources.map(part).collect()
+    }
+
+    fn module(&self, source: ModuleSource, slot: &str, limits: Limits) -> Result<Arc<dyn Module>> {
+        let (from, read) = match source {
+            ModuleSource::Loaded(module) => return Ok(module),
+            ModuleSource::Bytes(bytes) => {
+                (String::new(), Ok((String::new(), wadi_hub::Module::of("wasm", bytes))))
+            }
+            ModuleSource::Path(path) => match path.to_str().filter(|source| Reference::is_one(source)) {
+                Some(source) => (
+                    format!(" from {}", redacted(source)),
+                    self.releases.borrow_mut().fetch(source, self.root, limits.size),
+                ),
+                None => (format!(" from {}", path.display()), self.loader.read(&path, slot, limits)),
+            },
+        };
+        let module = read.and_then(|(name, module)| self.loader.load(name, module, slot, limits));
+        module.map_err(|error| error.context(format!("cannot load the module `{slot}`{from}")))
     }
 
     /// The project with no node replaced: as it is, and as it was before each round of swaps.
@@ -102,6 +127,7 @@ impl Slots<'_> {
             ));
         }
         self.loaded.projects.insert(slot.to_owned(), project.root().to_owned());
+        self.releases.borrow_mut().pinning.lockable.extend(project.manifest().all_sources.iter().cloned());
         let sources = project.modules().map(|(slot, source)| (slot.to_owned(), source.into()));
         let slots = self.load(&format!("{slot}."), sources.collect::<Vec<_>>().into_iter())?;
         Ok(Assembly { slots, wiring: project.wiring().clone(), config: project.config().collect() })

@@ -9,12 +9,14 @@ use wadi_build::{BuildEvent, CrateBuilder};
 use wadi_engine::{Module, Runnable};
 use wadi_graph::descriptor::Descriptor;
 use wadi_graph::plan::Program;
-use wadi_graph::{Error, ErrorKind, Limit, Limits, Result};
+use wadi_graph::{Error, ErrorKind, Graph, Limit, Limits, Result};
+use wadi_hub::Reference;
 use wadi_sandbox::{Payload, WasmModule};
 
 #[derive(Clone)]
 pub enum ModuleSource {
     /// A component; a `.py` or `.sql` file; the folder of a Cargo crate, which is rebuilt when stale; or another project's wadi.toml.
+    /// Or else a name: a hub's `oci://` reference, or `wadi:NAME` for one of Wadi's own modules.
     Path(PathBuf),
     /// A component.
     Bytes(Vec<u8>),
@@ -26,6 +28,13 @@ impl<P: AsRef<Path>> From<P> for ModuleSource {
     fn from(path: P) -> Self {
         Self::Path(path.as_ref().to_owned())
     }
+}
+
+const OWN: &str = "wadi:";
+
+/// Whether a source is a name, and not a path.
+pub fn is_named(source: &str) -> bool {
+    Reference::is_one(source) || source.starts_with(OWN)
 }
 
 /// `WADI_CACHE_DIR`, or else `wadi` in the user's cache folder. All that is in it can be made again.
@@ -86,49 +95,76 @@ impl Module for Views {
     }
 }
 
-impl ModuleSource {
-    pub(crate) fn load(
+/// Turns sources into modules.
+#[derive(Clone, Copy)]
+pub(crate) struct Loader<'a> {
+    pub cache: Option<&'a Path>,
+    pub observer: &'a dyn Fn(BuildEvent<'_>),
+}
+
+impl Loader<'_> {
+    /// The file's name, and what it holds. A crate is built.
+    pub fn read(self, path: &Path, slot: &str, limits: Limits) -> Result<(String, wadi_hub::Module)> {
+        let own = path.to_str().and_then(|source| source.strip_prefix(OWN));
+        let own = own
+            .map(|name| wadi_build::plugin_crate(builder(self.cache, self.observer)?.cache, name))
+            .transpose()?;
+        let path = own.as_deref().unwrap_or(path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if path.is_dir() {
+            return Ok((
+                name,
+                wadi_hub::Module::of("wasm", build_component(path, self.cache, self.observer)?),
+            ));
+        }
+        let unreadable = |error: std::io::Error| {
+            Error::new(ErrorKind::Io, error.to_string())
+                .hint("a module is a crate's folder, a .py or .sql file, a .wasm file from `wadi build`, or an oci:// reference")
+        };
+        if fs::metadata(path).map_err(unreadable)?.len() > limits.size as u64 {
+            return Err(limits.refusal(Limit::Size, slot));
+        }
+        Ok((
+            name,
+            wadi_hub::Module::of(
+                &path.extension().unwrap_or_default().to_string_lossy(),
+                fs::read(path).map_err(unreadable)?,
+            ),
+        ))
+    }
+
+    pub fn load(
         self,
+        name: String,
+        module: wadi_hub::Module,
         slot: &str,
         limits: Limits,
-        cache: Option<&Path>,
-        observer: &dyn Fn(BuildEvent<'_>),
     ) -> Result<Arc<dyn Module>> {
-        let from =
-            if let Self::Path(path) = &self { format!(" from {}", path.display()) } else { String::new() };
-        let compiled = cache.map(|cache| cache.join("compiled"));
-        let wasm = |bytes: &[u8], payload| -> Result<Arc<dyn Module>> {
-            Ok(Arc::new(WasmModule::load_with(slot, bytes, payload, limits, compiled.as_deref())?))
-        };
-        let file = |path: &Path| {
-            let unreadable = |error: std::io::Error| {
-                Error::new(ErrorKind::Io, error.to_string()).hint(
-                    "a module is a crate's folder, a .py or .sql file, or a .wasm file from `wadi build`",
-                )
-            };
-            if fs::metadata(path).map_err(unreadable)?.len() > limits.size as u64 {
-                return Err(limits.refusal(Limit::Size, slot));
+        let (bytes, payload) = match module.extension {
+            "sql" => return Views::read(&name, module.bytes, limits),
+            "py" => {
+                let interpreter = fs::read(builder(self.cache, self.observer)?.python_interpreter()?)
+                    .map_err(wadi_data::io_error)?;
+                (interpreter, Some(Payload { name, bytes: module.bytes }))
             }
-            let (name, bytes) =
-                (path.file_name().unwrap_or_default().to_string_lossy(), fs::read(path).map_err(unreadable)?);
-            match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-                Some(extension) if extension == "sql" => Views::read(&name, bytes, limits),
-                Some(extension) if extension == "py" => {
-                    let interpreter = fs::read(builder(cache, observer)?.python_interpreter()?)
-                        .map_err(wadi_data::io_error)?;
-                    wasm(&interpreter, Some(Payload { name: name.into_owned(), bytes }))
-                }
-                _ => wasm(&bytes, None),
-            }
+            _ => (module.bytes, None),
         };
-        let module = match self {
-            Self::Loaded(module) => Ok(module),
-            Self::Bytes(bytes) => wasm(&bytes, None),
-            Self::Path(path) if path.is_dir() => {
-                build_component(&path, cache, observer).and_then(|bytes| wasm(&bytes, None))
-            }
-            Self::Path(path) => file(&path),
-        };
-        module.map_err(|error| error.context(format!("cannot load the module `{slot}`{from}")))
+        let compiled = self.cache.map(|cache| cache.join("compiled"));
+        Ok(Arc::new(WasmModule::load_with(slot, &bytes, payload, limits, compiled.as_deref())?))
     }
+}
+
+/// A module as it would be published, and its descriptor. It is known to load.
+pub fn module_to_publish(
+    path: &Path,
+    observer: &dyn Fn(BuildEvent<'_>),
+) -> Result<(wadi_hub::Module, Arc<Descriptor>)> {
+    let (cache, limits) = (cache_folder(), Limits::default());
+    let loader = Loader { cache: cache.as_deref(), observer };
+    let (name, module) = loader.read(path, "module", limits)?;
+    let loaded =
+        loader.load(name, wadi_hub::Module::of(module.extension, module.bytes.clone()), "module", limits)?;
+    Graph::of_module(loaded.descriptor().clone())
+        .validate_functions()
+        .map(|()| (module, loaded.descriptor().clone()))
 }

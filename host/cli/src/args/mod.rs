@@ -1,10 +1,12 @@
 //! The command line.
 
+mod hub;
 mod operating;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use hub::*;
 pub use operating::*;
 use wadi::picture::{self, Style};
 use wadi::{Selection, TagFilter};
@@ -54,6 +56,17 @@ pub enum Command {
     Runs(RunsArgs),
     /// List cached results, explain a miss, or clear them
     Cache(CacheArgs),
+    /// Publish a module to a hub, as a version that never changes
+    Publish(PublishArgs),
+    /// Find modules by words, tags, team or interface
+    Search(SearchArgs),
+    /// Put a hub's module in a slot, and lock its version
+    Add(AddArgs),
+    /// Lock the latest versions that fit, and show what they change
+    Update(UpdateArgs),
+    /// Make signing keys, yank a version, or write a hub's catalogue
+    #[command(subcommand)]
+    Hub(HubCommand),
 }
 
 #[derive(Args)]
@@ -71,7 +84,7 @@ pub struct BuildArgs {
 
 #[derive(Args)]
 pub struct InspectArgs {
-    /// A slot of the project, or a module's path
+    /// A slot of the project, or a module's path or reference
     #[arg(value_name = "MODULE")]
     pub module: String,
     /// Overlay [profile.NAME] of wadi.toml
@@ -82,17 +95,23 @@ pub struct InspectArgs {
 }
 
 /// What decides the graph.
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub struct GraphArgs {
     /// Overlay [profile.NAME] of wadi.toml
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
-    /// Put a crate, a component, a .py or .sql file or another project's wadi.toml in a slot
+    /// Put a crate, a component, a .py or .sql file, an oci:// reference or another project's wadi.toml in a slot
     #[arg(long = "module", value_name = "SLOT=SOURCE", value_parser = pair)]
     pub modules: Vec<(String, String)>,
     /// Set a config value
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     pub config: Vec<(String, String)>,
+    /// Fail if wadi.lock would change
+    #[arg(long)]
+    pub locked: bool,
+    /// Reach no hub; for `check`, also open no loader's table and plan no query
+    #[arg(long)]
+    pub offline: bool,
 }
 
 /// What decides a run of the graph.
@@ -150,9 +169,6 @@ pub struct RunArgs {
 pub struct CheckArgs {
     #[command(flatten)]
     pub request: RequestArgs,
-    /// Open no loader's table and plan no query
-    #[arg(long)]
-    pub offline: bool,
     /// With json, print the plan
     #[arg(long, default_value = "table")]
     pub format: ListFormat,

@@ -24,7 +24,8 @@ pub fn check(args: &CheckArgs, terminal: &Terminal) -> Result<()> {
     let checked = driver.check(&request)?;
     let plan = checked.plan();
     let unprobed = || Ok(Probed { queries: Vec::new(), deferred_checks: plan.deferred_checks.clone() });
-    let Probed { queries, deferred_checks } = if args.offline { unprobed() } else { driver.probe(&request) }?;
+    let Probed { queries, deferred_checks } =
+        if args.request.graph.offline { unprobed() } else { driver.probe(&request) }?;
     if args.format == ListFormat::Json {
         let mut json = driver.graph().plan_as_json(plan);
         (json["deferred"], json["queries"]) = (deferred_checks.into(), queries.into_iter().collect());

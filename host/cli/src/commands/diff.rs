@@ -18,6 +18,7 @@ pub fn diff(args: &DiffArgs, terminal: &Terminal) -> Result<()> {
             profile: args.old_profile.clone(),
             modules: args.old_modules.clone(),
             config: args.old_config.clone(),
+            ..args.new.clone()
         };
         let ((_, old), (project, new)) = (old.load(terminal)?, args.new.load(terminal)?);
         old.graph().diff(new.graph(), Consumers::Project(project.outputs()))
@@ -36,7 +37,7 @@ pub fn diff(args: &DiffArgs, terminal: &Terminal) -> Result<()> {
     ))
 }
 
-fn report(diff: &Diff) -> String {
+pub(super) fn report(diff: &Diff) -> String {
     let mut report = String::new();
     let mut line = |label: &str, text: String| _ = writeln!(report, "{label:<11}{}", inert(&text, false));
     let (code, others): (Vec<_>, Vec<_>) = diff.changes.iter().partition(|change| change.kind == "code");

@@ -1,5 +1,6 @@
 //! The subcommands, and how flags become a driver and a request.
 
+mod add;
 mod backfill;
 mod build;
 mod cache;
@@ -7,16 +8,21 @@ mod check;
 mod diff;
 mod fit;
 mod graph;
+mod hub;
 mod inspect;
 mod ls;
+mod publish;
 mod run;
 mod runs;
+mod search;
 #[cfg(feature = "serve")]
 mod serve;
 mod test;
+mod update;
 
 use std::path::Path;
 
+pub use add::add;
 pub use backfill::backfill;
 pub use build::build;
 pub use cache::cache;
@@ -24,13 +30,17 @@ pub use check::check;
 pub use diff::diff;
 pub use fit::fit;
 pub use graph::graph;
+pub use hub::hub;
 pub use inspect::inspect;
 pub use ls::ls;
+pub use publish::publish;
 pub use run::run;
 pub use runs::runs;
+pub use search::search;
 #[cfg(feature = "serve")]
 pub use serve::serve;
 pub use test::test;
+pub use update::update;
 use wadi::{Builder, Driver, Error, ErrorKind, Literal, Monitor, Project, Request, Result, split_place};
 
 use crate::args::{ExecutionArgs, GraphArgs, LogFormat, RequestArgs};
@@ -67,7 +77,8 @@ impl GraphArgs {
 
     fn adjust(&self, builder: Builder, terminal: &Terminal) -> Builder {
         let observer = terminal.clone();
-        let builder = builder.on_build(move |event| observer.on_build(event));
+        let builder =
+            builder.on_build(move |event| observer.on_build(event)).locked(self.locked).offline(self.offline);
         let builder =
             self.modules.iter().fold(builder, |builder, (slot, source)| builder.module(slot, source));
         self.config

@@ -24,7 +24,7 @@ pub(super) fn files(volume: &dyn Volume, key: &str) -> Result<Vec<(String, Entry
 }
 
 /// Each with its path under the last folder that is named outright, in order of those.
-pub(super) fn matching(volume: &dyn Volume, key: &str) -> Result<Vec<(String, Entry)>> {
+pub(crate) fn matching(volume: &dyn Volume, key: &str) -> Result<Vec<(String, Entry)>> {
     // A folder may have brackets in its own name.
     let mut wild =
         key.match_indices(['*', '?', '[']).map(|(at, _)| key[..at].rfind('/').map_or(0, |slash| slash + 1));

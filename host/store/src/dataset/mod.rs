@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::DataType;
 pub(crate) use hive::{folder_of, is_hidden};
 use indexmap::IndexMap;
+pub(crate) use listing::matching;
 use versions::{Versioned, Versions};
 use wadi_data::{Blob, ReadOptions};
 use wadi_engine::{ColumnIndex, Pruner, Scanner, Source, SourceColumn};

@@ -10,7 +10,7 @@ use arrow_array::RecordBatch;
 pub(crate) use partitions::Partitions;
 use wadi_data::write::{Output, Writer, writer};
 use wadi_data::{FileKind, WriteOptions};
-use wadi_engine::{Append, Saver, Sink, Written};
+use wadi_engine::{Append, Saver, Sink, Written, digest_text};
 use wadi_graph::{Error, Result};
 
 use crate::volume::{Draft, DraftWriter};
@@ -20,7 +20,7 @@ pub(crate) fn unwritable(name: &str) -> impl FnOnce(Error) -> Error {
 }
 
 /// Each call waits on storage, so several go at once.
-pub(crate) fn in_parallel<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
+pub fn in_parallel<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
     const THREADS: usize = 8;
     std::thread::scope(|scope| {
         let shares = items.chunks(items.len().div_ceil(THREADS).max(1));
@@ -76,7 +76,7 @@ impl Encoder {
             location: location.to_owned(),
             rows,
             bytes: hasher.count(),
-            digest: format!("blake3:{}", hasher.finalize()),
+            digest: digest_text(hasher.finalize()),
         })
     }
 }

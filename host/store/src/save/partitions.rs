@@ -14,8 +14,8 @@ use arrow_select::interleave::interleave_record_batch;
 use tempfile::TempDir;
 use wadi_data::{FileKind, Format, ReadOptions, WriteOptions};
 use wadi_engine::{
-    Append, ColumnIndex, Saver, Sink, SourceColumn, Written, arrow_error, data_type, nearest_type,
-    plain_encoding, rows_by_key,
+    Append, ColumnIndex, Saver, Sink, SourceColumn, Written, arrow_error, data_type, digest_text,
+    nearest_type, plain_encoding, rows_by_key,
 };
 use wadi_graph::{Error, ErrorKind, Result};
 
@@ -159,7 +159,7 @@ impl Partitions {
                 &join(&self.folder, &self.staged_name(number)),
             )
         })?;
-        Ok(Written { digest: format!("blake3:{}", hasher.finalize()), ..all })
+        Ok(Written { digest: digest_text(hasher.finalize()), ..all })
     }
 
     /// A folder whose files disagree cannot be read as one table.
