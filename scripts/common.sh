@@ -6,7 +6,6 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Outside the checkout, so that every clone shares the dependencies, which are slow to build.
 dev_cache="${XDG_CACHE_HOME:-$HOME/.cache}/wadi-dev"
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$dev_cache/target}"
-binaries="$CARGO_TARGET_DIR/release"
 
 PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:$dev_cache/rust/bin"
 if ! command -v cargo >/dev/null; then
@@ -21,7 +20,7 @@ fi
 # Cargo knows a crate by its path inside the workspace and by its files' times, so it could take
 # another checkout's build for this one's.
 if [[ "$(cat "$CARGO_TARGET_DIR/last-checkout" 2>/dev/null)" != "$PWD" ]]; then
-    cargo clean --quiet --release --workspace
+    for profile in dev release; do cargo clean --quiet --workspace --profile "$profile"; done
     mkdir -p "$CARGO_TARGET_DIR"
     echo "$PWD" >"$CARGO_TARGET_DIR/last-checkout"
 fi
@@ -35,4 +34,24 @@ python_environment() {
             cp "$2" "$folder/requirements.txt" || return
     fi
     echo "$folder"
+}
+
+# Builds the wheel, and installs it in a virtual environment that has maturin. Takes that, and Cargo's profile.
+install_wheel() {
+    rm -rf "$dev_cache/wheels"
+    "$1/bin/maturin" build --quiet --profile "$2" --compatibility linux --out "$dev_cache/wheels"
+    "$1/bin/pip" install --quiet --force-reinstall --no-deps "$dev_cache"/wheels/*.whl
+}
+
+# Installs what the playground's tests need: its packages, and Chromium.
+web=host/playground/web
+browser_tools() {
+    PATH="$PATH:$(scripts/servers)/bin"
+    if ! command -v chromium >/dev/null; then
+        local as_root=()
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" apt-get -qq update
+        "${as_root[@]}" apt-get -qq install --yes --no-install-recommends chromium fonts-dejavu-core >/dev/null
+    fi
+    npm --prefix "$web" ci --ignore-scripts --no-audit --no-fund --loglevel error
 }

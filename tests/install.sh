@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs wadi from a git URL, takes away every copy of its source, and starts a project with it.
+# Installs wadi from a git URL, with Cargo and with pip, takes away every copy of its source, and uses both.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
@@ -15,7 +15,10 @@ git -C "$scratch/$name" init --quiet
 git -C "$scratch/$name" add --all
 git -C "$scratch/$name" -c user.name=test -c user.email=test@localhost commit --quiet --message=test
 
-cargo install --quiet --locked --git "file://$scratch/$name" --root "$scratch/installed"
+# With the tests' profile, so that their dependencies are not built again.
+cargo install --quiet --locked --debug --git "file://$scratch/$name" --root "$scratch/installed"
+python3 -m venv "$scratch/venv"
+MATURIN_PEP517_ARGS="--profile dev" "$scratch/venv/bin/pip" install --quiet --no-cache-dir "git+file://$scratch/$name"
 remove_source
 
 mkdir "$scratch/empty"
@@ -23,4 +26,10 @@ cd "$scratch/empty"
 "$scratch/installed/bin/wadi" new demo
 "$scratch/installed/bin/wadi" run -C demo | grep --fixed-strings -- '-1.06440537460975'
 # Nodes are ordinary functions there too.
-(cd demo && cargo test --quiet --release)
+(cd demo && cargo test --quiet)
+"$scratch/installed/bin/wadi" inspect wadi:gcp | grep --word-regexp load
+"$scratch/installed/bin/wadi" playground --export site && test -s site/bundled/core.wasm.js
+
+"$scratch/venv/bin/wadi" run -C demo | grep --fixed-strings -- '-1.06440537460975'
+"$scratch/venv/bin/python" -c 'import wadi; print(wadi.Builder().with_project("demo").build().execute("spend_z"))' |
+    grep --fixed-strings -- '-1.06440537460975'

@@ -4,14 +4,16 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import wadi
 from hamilton import driver
-from measure import ROOT, Setup, library_timer, medians, report, timer
+from measure import ROOT, Setup, medians, process_timer, report, timer
 from pyarrow import feather
 
 MODULE = ROOT / "tests/modules/bench_features"
@@ -22,6 +24,7 @@ ARITHMETIC = ("0.5 * {x} + {y}", "{x} / (abs({y}) + 1.0)", "", "({x} - 1.5) * ({
 CHOICE = {
     "sql": "CASE WHEN {x} > {y} THEN {x} - {y} ELSE 0.25 * {y} END",
     "pl.Series": "({x} - {y}).zip_with({x} > {y}, 0.25 * {y})",
+    "pd.Series": "({x} - {y}).where({x} > {y}, 0.25 * {y})",
     "float": "{x} - {y} if {x} > {y} else 0.25 * {y}",
 }
 
@@ -53,24 +56,42 @@ def sql_query(table: str) -> str:
     return f"SELECT {', '.join(OUTPUTS)} FROM ({query})"
 
 
-def hamilton_driver(scratch: Path, value_type: str) -> Any:
-    source = "import polars as pl\n"
+def hamilton_functions(value_type: str, result_type: str = "") -> str:
+    source = ""
     for name, kind, x, y in nodes():
-        source += f"def {name}({x}: {value_type}, {y}: {value_type}) -> {value_type}:\n"
+        source += f"def {name}({x}: {value_type}, {y}: {value_type}) -> {result_type or value_type}:\n"
         source += f"    return {formula(kind, x, y, value_type)}\n"
+    return source
+
+
+def hamilton_driver(scratch: Path, value_type: str) -> Any:
+    source = "import polars as pl\n" + hamilton_functions(value_type)
     return hamilton_from_source(scratch, f"features_on_{value_type.replace('.', '_')}", source)
 
 
-def hamilton_from_source(scratch: Path, name: str, source: str) -> Any:
+def module_from_source(scratch: Path, name: str, source: str) -> ModuleType:
     (scratch / f"{name}.py").write_text(source)
     sys.path.insert(0, str(scratch))
     importlib.invalidate_caches()
-    return driver.Builder().with_modules(importlib.import_module(name)).build()
+    return importlib.import_module(name)
+
+
+def hamilton_from_source(scratch: Path, name: str, source: str) -> Any:
+    return driver.Builder().with_modules(module_from_source(scratch, name, source)).build()
 
 
 def random_inputs(rows: int) -> pa.Table:
     random = np.random.default_rng(0)
     return pa.table({name: random.random(rows) for name in INPUTS})
+
+
+def from_python(module: Path, table: pa.Table, outputs: Sequence[str]) -> Callable[[], Any]:
+    """From a Polars frame to another. One row goes in as a service would send it."""
+    own, frame = wadi.Builder().with_modules(module).build(), pl.DataFrame(table)
+    if len(table) == 1:
+        row = table.to_pylist()[0]
+        return lambda: own.execute(outputs, inputs=row)
+    return lambda: own.execute(outputs, data=frame, into="polars")
 
 
 def compare(
@@ -84,14 +105,15 @@ def compare(
 ) -> None:
     inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
     feather.write_feather(table, inputs, compression="uncompressed", chunksize=table.num_rows)
-    with library_timer(setup, [module, inputs, results, *outputs]) as wadi:
+    peers = {"Wadi, from Python": from_python(module, table, outputs)} | peers
+    with process_timer([setup.time_library, module, inputs, results, *outputs]) as library:
         expected = feather.read_table(results)
         for name, run in peers.items():
             result = run()
             for output in outputs:
                 found = np.asarray(result[output])
                 np.testing.assert_allclose(found, expected[output], rtol=0, atol=tolerance, err_msg=name)
-        report(title, medians({"Wadi": wadi} | {name: timer(run) for name, run in peers.items()}))
+        report(title, medians({"Wadi": library} | {name: timer(run) for name, run in peers.items()}))
 
 
 def features_at(setup: Setup, rows: int) -> None:

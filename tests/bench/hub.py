@@ -28,6 +28,5 @@ def search(setup: Setup) -> None:
     )
     start, _ = six_rows.commands(setup)
     seconds = medians({"search": timer(lambda: output_of(command)), "start": timer(lambda: output_of(start))})
-    print(
-        f"  a search takes {seconds['search'] * 1e3:.1f} ms, or {seconds['search'] / seconds['start']:.1f} starts"
-    )
+    taken = seconds["search"]
+    print(f"  a search takes {taken * 1e3:.1f} ms, or {taken / seconds['start']:.1f} starts")

@@ -42,9 +42,8 @@ def output_of(command: Sequence[str | Path]) -> str:
 
 
 @contextmanager
-def library_timer(setup: Setup, arguments: Sequence[str | Path]) -> Iterator[Timer]:
-    """Times the Rust library in a process of its own, which has written its results on entry."""
-    command = [setup.time_library, *arguments]
+def process_timer(command: Sequence[str | Path]) -> Iterator[Timer]:
+    """For a process that times itself, and that has written its results on entry."""
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
         requests, replies = child.stdin, child.stdout
         assert requests and replies

@@ -8,11 +8,14 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
+import browser
 import cache
 import etl
 import features
 import hub
 import keyed
+import logic
+import on_spark
 import serve
 import six_rows
 import wide
@@ -21,6 +24,9 @@ from measure import Setup
 WORKLOADS = {
     "features": features.features,
     "online": features.online,
+    "logic": logic.logic,
+    "spark": on_spark.spark,
+    "browser": browser.browser,
     "serve": serve.serve,
     "cache": cache.cache,
     "etl": etl.etl,

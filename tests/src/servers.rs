@@ -155,9 +155,10 @@ impl Server {
 }
 
 impl Drop for Server {
-    /// SIGINT, so that PostgreSQL takes its own processes with it.
+    /// SIGINT has PostgreSQL take its own processes with it. Others ignore that in a background job.
     fn drop(&mut self) {
-        let _ = Command::new("sh").args(["-c", &format!("kill -INT {}", self.process.id())]).status();
+        let _ =
+            Command::new("sh").args(["-c", &format!("kill -INT {0}; kill {0}", self.process.id())]).status();
         let _ = self.process.wait();
     }
 }

@@ -64,7 +64,7 @@ pub fn descriptor(json: &[u8]) -> Option<usize> {
     let module = ModuleSpec {
         slot: "m".into(),
         descriptor: Arc::new(Descriptor::read(functions).ok()?),
-        digest: String::new(),
+        ..ModuleSpec::default()
     };
     let graph = Graph::resolve(
         vec![module],

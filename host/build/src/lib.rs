@@ -17,7 +17,7 @@ use std::time::SystemTime;
 pub use scaffold::new_project;
 pub use sdk::plugin_crate;
 use stamp::Stamp;
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, succeeds};
 use wadi_graph::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +71,8 @@ impl CrateBuilder<'_> {
         Ok(component)
     }
 
-    fn lock(&self, name: &str) -> Result<File> {
+    /// Waits until no other process has the lock of this name.
+    pub fn lock(&self, name: &str) -> Result<File> {
         let path = self.cache.join(name).with_extension("lock");
         let lock =
             fs::create_dir_all(self.cache).and_then(|()| File::create(&path)).map_err(io_error(&path))?;

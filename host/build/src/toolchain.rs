@@ -88,7 +88,7 @@ impl Toolchain {
 }
 
 /// The program's stdout, or why it failed.
-pub(crate) fn succeeds(command: &mut Command) -> Result<String, String> {
+pub fn succeeds(command: &mut Command) -> Result<String, String> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output =
         command.stdin(Stdio::null()).output().map_err(|error| format!("cannot run {program}: {error}"))?;

@@ -11,7 +11,7 @@ mod session;
 pub use folder::{Folder, Listed};
 pub use session::Session;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct CacheSettings {
     /// Bytes that the folder may take. Past them, the entries that were used longest ago go.
     pub size: u64,

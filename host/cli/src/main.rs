@@ -1,61 +1,9 @@
-//! The `wadi` command: a thin front over the `wadi` library.
-
-mod args;
-mod commands;
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 mod memcpy;
-mod print;
-mod terminal;
-
-use std::process::ExitCode;
-
-use args::{Cli, Command};
-use clap::Parser;
-use terminal::Terminal;
-use wadi::{Error, ErrorKind, Result};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let terminal = Terminal::new();
-    let result = run(cli, &terminal);
-    terminal.clear();
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            terminal.error(&error);
-            ExitCode::FAILURE
-        }
-    }
-}
-
-fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
-    if let Some(folder) = &cli.directory {
-        std::env::set_current_dir(folder)
-            .map_err(Error::wrap(ErrorKind::Io, format!("cannot work in {}", folder.display())))?;
-    }
-    match cli.command {
-        Command::New { folder } => commands::new(&folder, terminal),
-        Command::Build(args) => commands::build(&args, terminal),
-        Command::Run(args) => commands::run(&args, terminal),
-        Command::Check(args) => commands::check(&args, terminal),
-        Command::Ls(args) => commands::ls(&args, terminal),
-        Command::Inspect(args) => commands::inspect(&args, terminal),
-        Command::Graph(args) => commands::graph(&args, terminal),
-        Command::Diff(args) => commands::diff(&args, terminal),
-        Command::Test(args) => commands::test(&args, terminal),
-        Command::Fit(args) => commands::fit(&args, terminal),
-        Command::Backfill(args) => commands::backfill(&args, terminal),
-        #[cfg(feature = "serve")]
-        Command::Serve(args) => commands::serve(args, terminal),
-        Command::Runs(args) => commands::runs(&args, terminal),
-        Command::Publish(args) => commands::publish(&args, terminal),
-        Command::Search(args) => commands::search(&args, terminal),
-        Command::Add(args) => commands::add(&args, terminal),
-        Command::Update(args) => commands::update(&args, terminal),
-        Command::Hub(command) => commands::hub(&command, terminal),
-        Command::Cache(args) => commands::cache(&args, terminal),
-    }
+fn main() -> std::process::ExitCode {
+    wadi_cli::main(std::env::args_os()).into()
 }

@@ -19,6 +19,11 @@ pub trait Module: Send + Sync {
     /// The host holds what it does for the module to these too.
     fn limits(&self) -> Limits;
 
+    /// Whether it runs with no sandbox.
+    fn is_native(&self) -> bool {
+        false
+    }
+
     /// Does once, for a plan, whatever each instance would otherwise repeat.
     fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable>;
 }

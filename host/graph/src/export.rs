@@ -19,6 +19,7 @@ impl Graph {
             "type": node.type_name(),
             "columns": columns.collect::<Map<_, _>>(),
             "module": node.module.map(|module| self.slot(module)),
+            "sandboxed": !self.is_native(node),
             "location": Some(&node.location).filter(|location| !location.is_empty()),
             "dependencies": Vec::from_iter(node.reads()),
             "definition": Some(node.wiring()).filter(|wiring| !wiring.is_empty()),

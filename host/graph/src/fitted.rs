@@ -74,11 +74,11 @@ pub enum Reach {
     Table,
 }
 
-fn is_folded(argument: &&Argument) -> bool {
+pub(crate) fn is_folded(argument: &&Argument) -> bool {
     matches!(argument.view, View::Folded { .. })
 }
 
-fn positions<'a>(reads: impl IntoIterator<Item = &'a Read>) -> Vec<usize> {
+pub(crate) fn positions<'a>(reads: impl IntoIterator<Item = &'a Read>) -> Vec<usize> {
     let mut found = Vec::new();
     reads.into_iter().for_each(|read| read.along(false, &mut found));
     found.into_iter().map(|(position, _)| position).collect()
@@ -110,7 +110,7 @@ impl Node {
     }
 
     /// Each way that it sees more than one row, and the dependencies that it sees so.
-    fn reaches(&self, given: Given) -> Vec<(Reach, Vec<usize>)> {
+    pub(crate) fn reaches(&self, given: Given) -> Vec<(Reach, Vec<usize>)> {
         let reach = |view: &View| match view {
             View::Value(_) | View::Batch => None,
             View::Folded { .. } if given == Given::Folds => None,
@@ -206,7 +206,7 @@ impl Graph {
         self.needed_given(outputs.to_vec(), |id| self.given(id, pins), true)
     }
 
-    fn given(&self, id: NodeId, pins: &[Pin<'_>]) -> Given {
+    pub(crate) fn given(&self, id: NodeId, pins: &[Pin<'_>]) -> Given {
         let own = pins.iter().find(|pin| pin.node == self.nodes[id].name);
         own.map_or(Given::Nothing, |pin| if pin.parameter.is_some() { Given::Folds } else { Given::Value })
     }

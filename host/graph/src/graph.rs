@@ -16,12 +16,14 @@ use crate::{Definition, Error, ErrorKind, Failure, Literal, Node, NodeId, Result
 /// A position in the list of modules that a graph was resolved from.
 pub type ModuleId = usize;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ModuleSpec {
     pub slot: String,
     pub descriptor: Arc<Descriptor>,
     /// Of its component: equal digests mean equal code.
     pub digest: String,
+    /// Whether its functions are the embedding program's own, which run with no sandbox.
+    pub is_native: bool,
 }
 
 /// Every node of some modules under one config, linked by name.
@@ -89,6 +91,10 @@ impl Graph {
             Definition::Unavailable(_) => "unavailable",
             _ => "node",
         }
+    }
+
+    pub fn is_native(&self, node: &Node) -> bool {
+        node.module.is_some_and(|module| self.modules[module].is_native)
     }
 
     /// Each function of each module as it is written, whether or not this config makes a node of it.

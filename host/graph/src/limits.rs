@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, ErrorKind, toml_key};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// Bytes in all of an instance's memories and tables, and in what one call of it returns.
     ///

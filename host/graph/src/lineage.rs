@@ -2,13 +2,14 @@
 
 use petgraph::Direction;
 use petgraph::graph::NodeIndex;
+use serde::{Deserialize, Serialize};
 
 use crate::fitted::Given;
 use crate::schedule::postorder;
 use crate::{Error, ErrorKind, Graph, Node, NodeId, Result, Rule, did_you_mean};
 
 /// Matches nodes that have a tag: `key`, `key=value`, or `key=one,or,another`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TagFilter {
     pub key: String,
     /// If empty, any value will do.

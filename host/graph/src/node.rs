@@ -112,6 +112,8 @@ pub struct Call {
     pub draws: Option<usize>,
     pub needs: Option<Box<Needs>>,
     pub cache: Option<bool>,
+    /// Whether it runs outside the sandbox, with no promise to give the same value twice.
+    pub is_unpredictable: bool,
 }
 
 /// What an instance may ask the host for.
@@ -129,9 +131,14 @@ impl Call {
             .unwrap_or_default()
     }
 
+    /// Whether the function itself, whatever the host then does for it, may give another value next time.
+    pub(crate) fn may_differ(&self) -> bool {
+        self.is_unpredictable || self.ambient() != Ambient::default()
+    }
+
     /// Whether its value follows from its arguments alone.
     pub fn is_pure(&self) -> bool {
-        self.effect.is_none() && self.http.is_none() && self.ambient() == Ambient::default()
+        self.effect.is_none() && self.http.is_none() && !self.may_differ()
     }
 }
 

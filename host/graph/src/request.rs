@@ -1,5 +1,9 @@
 //! What a caller asks for, without the values: equal requests share a plan.
 
+use serde::{Deserialize, Serialize};
+
+use crate::Type;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Request {
     /// Each is one table to write: its outputs side by side, with scalars repeated.
@@ -43,7 +47,7 @@ pub struct Supplied {
     pub shape: Shape,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     Input,
     Override,
@@ -78,6 +82,19 @@ impl Supplied {
             Role::Either => format!("the table given for `{}`", self.name),
             Role::State => format!("the pinned state `{}`", self.name),
             Role::Columns => self.name.clone(),
+        }
+    }
+}
+
+impl Shape {
+    /// An array that is spelt out is one value if it is read as a type that can hold it.
+    pub(crate) fn has_rows(&self, read_as: Option<&Type>) -> bool {
+        match self {
+            Self::Scalar => false,
+            Self::Column | Self::Table { .. } => true,
+            Self::Literal { array } => {
+                *array && !matches!(read_as, Some(Type::List(_) | Type::Bytes | Type::Opaque(_)))
+            }
         }
     }
 }

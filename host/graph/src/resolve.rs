@@ -21,9 +21,9 @@ impl Graph {
 
     /// One module with no project, to look at and not to run.
     pub fn of_module(descriptor: Arc<Descriptor>) -> Self {
-        let (slot, digest) = (String::from("module"), String::new());
+        let slot = String::from("module");
         let project = Assembly { slots: [(slot.clone(), Part::Module(0))].into(), ..Assembly::default() };
-        Self::resolve(vec![ModuleSpec { slot, descriptor, digest }], &project)
+        Self::resolve(vec![ModuleSpec { slot, descriptor, ..ModuleSpec::default() }], &project)
     }
 
     /// As if no node replaced another, to find the tags that a replacement would hide.
@@ -43,7 +43,12 @@ impl Graph {
                 Node { definition: Definition::Unavailable(error), ..Node::input(&draft.name, &Type::Any) }
             })
         });
-        let nodes: Vec<_> = nodes.collect();
+        let mut nodes: Vec<_> = nodes.collect();
+        for node in nodes.iter_mut().filter(|node| node.module.is_some_and(|own| modules[own].is_native)) {
+            if let Definition::Call(call) = &mut node.definition {
+                call.is_unpredictable = call.cache == Some(false);
+            }
+        }
         let by_name: HashMap<_, _> =
             nodes.iter().enumerate().map(|(id, node)| (node.name.clone(), id)).collect();
         let mut graph = Self {

@@ -94,16 +94,16 @@ impl Client {
         &self,
         reference: &Reference,
         release: &Release,
-        trust: &Trust,
+        trusts: &[&Trust],
         largest: u64,
     ) -> Result<Module> {
-        let keys = trust.keys(reference)?;
+        let keys = trusts.iter().map(|trust| trust.keys(reference)).collect::<Result<Vec<_>>>()?;
         if self.store.blob(&release.manifest).is_none() {
             self.check_unmoved(reference, release)?;
         }
         let manifest = self.manifest(reference, &release.manifest)?;
         manifest.check_name(&reference.repository, release.version())?;
-        if !keys.is_empty() {
+        for keys in keys.into_iter().filter(|keys| !keys.is_empty()) {
             self.check_signed(reference, &release.manifest, keys)?;
         }
         let (layer, extension) = manifest.module()?;
@@ -128,6 +128,16 @@ impl Client {
 }
 
 impl Release {
+    pub fn fits(&self, wanted: &Wanted) -> bool {
+        match wanted {
+            Wanted::Range(range) => {
+                self.tag.iter().flat_map(|tag| tag.parse()).any(|own| range.matches(&own))
+            }
+            Wanted::Tag(tag) => self.tag.as_ref() == Some(tag),
+            Wanted::Digest(digest) => self.manifest == *digest,
+        }
+    }
+
     fn version(&self) -> Option<&str> {
         self.tag.as_deref().filter(|tag| semver::Version::parse(tag).is_ok())
     }

@@ -40,16 +40,19 @@ impl Client {
     ) -> Result<Published> {
         let (version, versions) =
             (reference.version()?, self.versions(&reference.hub, &reference.repository)?);
-        let earlier =
-            versions.range(..&version).rfind(|&(earlier, &is_yanked)| !is_yanked && earlier.pre.is_empty());
+        let releases = versions
+            .range(..&version)
+            .rev()
+            .filter(|&(earlier, &is_yanked)| !is_yanked && earlier.pre.is_empty());
         let described = |earlier: &Version| {
             self.tagged(reference, &earlier.to_string())?
                 .map_or(Ok(None), |digest| self.card(reference, &digest))
         };
-        let earlier = earlier
-            .map(|(earlier, _)| Ok::<_, Error>(described(earlier)?.map(|card| (earlier, card))))
-            .transpose()?
-            .flatten();
+        // What another tool pushed has no card.
+        let earlier = releases
+            .filter_map(|(earlier, _)| Some(described(earlier).transpose()?.map(|card| (earlier, card))))
+            .next()
+            .transpose()?;
         if let Some((earlier, before)) = &earlier {
             let breaks = if is_compatible(earlier, &version) { breaks(before, &card) } else { Vec::new() };
             if !breaks.is_empty() {

@@ -4,10 +4,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use docker_credential::DockerCredential;
+use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::OciDistributionError as Failure;
 use oci_client::secrets::RegistryAuth;
@@ -15,21 +15,26 @@ use oci_client::{Client, Reference, RegistryOperation};
 use reqwest::header::{ACCEPT, LINK};
 use tokio::runtime::Runtime;
 use wadi_graph::{Error, ErrorKind, Result};
+use wadi_store::PerProcess;
 
 use crate::artifact::{LARGEST_MANIFEST, MANIFEST};
 use crate::{Digest, Hub, refused};
 
 const ATTEMPTS: u32 = 6;
+/// oci-client does not say whether a token server was busy or the password was wrong, and many wrong ones lock an account.
+const SIGN_IN_ATTEMPTS: u32 = 3;
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const TO_CONNECT: Duration = Duration::from_secs(15);
 const SILENCE: Duration = Duration::from_secs(60);
 /// For one attempt, however slowly the bytes come.
 const PATIENCE: Duration = Duration::from_secs(600);
+/// The protocol promises a minute.
+const TOKEN_LIFE: Duration = Duration::from_secs(45);
 const AGENT: &str = concat!("wadi/", env!("CARGO_PKG_VERSION"));
 const LARGEST_PAGE: u64 = 16 << 20;
 const MOST_LISTED: usize = 100_000;
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+static RUNTIME: PerProcess<Runtime> = PerProcess::new(|| {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .thread_name("wadi-hub")
@@ -48,7 +53,7 @@ pub(crate) struct Registry {
     /// Why there are no credentials, if there are none.
     anonymity: Option<String>,
     /// For each repository, its token if the registry uses those.
-    tokens: Mutex<HashMap<String, Option<String>>>,
+    tokens: Mutex<HashMap<String, (Instant, Option<String>)>>,
 }
 
 struct Reply {
@@ -64,11 +69,14 @@ fn is_loopback(host: &str) -> bool {
         || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-fn may_pass(failure: &Failure) -> bool {
-    matches!(
-        failure,
-        Failure::ServerError { code: 408 | 429 | 500.., .. } | Failure::RequestError(_) | Failure::IoError(_)
-    )
+fn attempts_for(failure: &Failure) -> u32 {
+    match failure {
+        Failure::ServerError { code: 408 | 429 | 500.., .. }
+        | Failure::RequestError(_)
+        | Failure::IoError(_) => ATTEMPTS,
+        Failure::AuthenticationFailure(_) => SIGN_IN_ATTEMPTS,
+        _ => 1,
+    }
 }
 
 fn other(message: String) -> Failure {
@@ -79,9 +87,11 @@ fn other(message: String) -> Failure {
 fn retried<T>(request: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
     let (mut attempt, late) = (1, |_| Err(other(format!("it took more than {PATIENCE:?}"))));
     loop {
-        match RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, request()).await.unwrap_or_else(late) })
+        match RUNTIME
+            .get()
+            .block_on(async { tokio::time::timeout(PATIENCE, request()).await.unwrap_or_else(late) })
         {
-            Err(failure) if may_pass(&failure) && attempt < ATTEMPTS => {
+            Err(failure) if attempt < attempts_for(&failure) => {
                 std::thread::sleep(FIRST_DELAY * (1 << (attempt - 1)))
             }
             outcome => return outcome,
@@ -123,6 +133,9 @@ impl Registry {
             Ok(DockerCredential::IdentityToken(token)) => {
                 (RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".into(), token), None)
             }
+            Err(CredentialRetrievalError::ConfigReadError) => {
+                (RegistryAuth::Anonymous, Some("its config.json is missing, or is not plain JSON".into()))
+            }
             // The later lines are what a helper printed, which may be the secret itself.
             Err(error) => (RegistryAuth::Anonymous, error.to_string().lines().next().map(str::to_owned)),
         };
@@ -135,11 +148,13 @@ impl Registry {
 
     async fn token(&self, reference: &Reference) -> Result<Option<String>, Failure> {
         let tokens = || self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(token) = tokens().get(reference.repository()) {
+        if let Some((asked, token)) = tokens().get(reference.repository())
+            && asked.elapsed() < TOKEN_LIFE
+        {
             return Ok(token.clone());
         }
         let token = self.client.auth(reference, &self.auth, RegistryOperation::Pull).await?;
-        tokens().insert(reference.repository().to_owned(), token.clone());
+        tokens().insert(reference.repository().to_owned(), (Instant::now(), token.clone()));
         Ok(token)
     }
 
@@ -231,6 +246,8 @@ impl Registry {
                 .cause(reason),
             None => refused(format!("{host} refused the credentials in Docker's config")),
         };
+        let reply = if let Failure::AuthenticationFailure(reply) = &failure { reply.trim() } else { "" };
+        let error = if reply.is_empty() { error } else { error.cause(format!("it said: {reply:.500}")) };
         error.hint(format!("sign in with `docker login {host}` or `oras login {host}`"))
     }
 }

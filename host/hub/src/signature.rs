@@ -35,6 +35,11 @@ fn unusable(message: &'static str) -> impl FnOnce() -> Error {
     move || Error::new(ErrorKind::Config, message).hint("`wadi hub keygen` makes a pair")
 }
 
+/// As an editor saved it, or as it stands indented in TOML.
+fn tidied(pem: &str) -> String {
+    Vec::from_iter(pem.trim_start_matches('\u{feff}').trim().lines().map(str::trim)).join("\n")
+}
+
 impl SecretKey {
     /// A new pair as PEM: the secret key, and the public one.
     pub fn generate() -> (String, String) {
@@ -47,7 +52,7 @@ impl SecretKey {
     }
 
     pub fn from_pem(pem: &str) -> Result<Self> {
-        SigningKey::from_pkcs8_pem(pem.trim())
+        SigningKey::from_pkcs8_pem(&tidied(pem))
             .ok()
             .map(Self)
             .ok_or_else(unusable("it is not an unencrypted P-256 key in PKCS #8 PEM"))
@@ -56,7 +61,7 @@ impl SecretKey {
 
 impl PublicKey {
     pub fn from_pem(pem: &str) -> Result<Self> {
-        VerifyingKey::from_public_key_pem(pem.trim())
+        VerifyingKey::from_public_key_pem(&tidied(pem))
             .ok()
             .map(Self)
             .ok_or_else(unusable("it is not a P-256 public key in PEM"))

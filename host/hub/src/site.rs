@@ -1,5 +1,7 @@
 //! A hub as a static site. maud escapes all that authors wrote, and the policy allows no script but the search's.
 
+use std::collections::BTreeMap;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use wadi_graph::{Graph, Result};
 use wadi_picture::{Format, Picture, View};
@@ -49,7 +51,7 @@ fn front(listings: &[Listing]) -> Markup {
     }
 }
 
-fn module(listing: &Listing, card: &Card) -> Result<Markup> {
+fn module(listing: &Listing, card: &Card, file: Option<&String>) -> Result<Markup> {
     let graph = Graph::of_module(card.descriptor.clone());
     let draw = || Picture::new(&graph, &View { hide_legend: true, ..View::default() })?.render(Format::Svg);
     let (picture, needs) =
@@ -58,6 +60,9 @@ fn module(listing: &Listing, card: &Card) -> Result<Markup> {
         h1 { (listing.repository) " " span.faint { (listing.version.to_string()) } }
         p { (card.description) }
         pre.command { "wadi add '" (listing.reference().to_string()) "'" }
+        @if let Some(file) = file {
+            p { a href={ "../../playground/index.html#module=../" (file) } { "Open in the playground" } }
+        }
         dl {
             dt { "Owners" } dd { (card.owners.join(", ")) }
             dt { "Licence" } dd { (card.license) }
@@ -84,11 +89,18 @@ fn module(listing: &Listing, card: &Card) -> Result<Markup> {
     })
 }
 
-/// Each file's path and text.
-pub fn site(client: &Client, listings: &[Listing]) -> Result<Vec<(String, String)>> {
+/// Each file's path and text. If the site has a playground, `files` says where each repository's module is.
+pub fn site(
+    client: &Client,
+    listings: &[Listing],
+    files: &BTreeMap<String, String>,
+) -> Result<Vec<(String, String)>> {
     let module_page = |listing: &Listing| {
         let card = client.card(&listing.reference(), &listing.manifest)?.unwrap_or_default();
-        Ok((path(listing), page(&listing.repository, "../../", module(listing, &card)?)))
+        Ok((
+            path(listing),
+            page(&listing.repository, "../../", module(listing, &card, files.get(&listing.repository))?),
+        ))
     };
     let fixed = [
         ("site.css", include_str!("site/site.css").into()),

@@ -5,9 +5,8 @@ mod edit;
 mod lock;
 mod tables;
 mod test_file;
-mod wiring;
 
-pub use edit::with_module;
+pub use edit::{with_module, with_value};
 use indexmap::IndexMap;
 pub use lock::{Lock, Locked};
 use serde::de::DeserializeOwned;
@@ -16,7 +15,22 @@ use serde_json::Value as Json;
 pub use tables::{Backfill, Cache, Endpoint, Flow, Grants, HttpGrant, Keep, Limits, Runs, Serve, Sql};
 pub use test_file::DataTest;
 use wadi_graph::attributes::OneOrMany;
-use wadi_graph::{Error, ErrorKind, Result, Wiring, did_you_mean};
+use wadi_graph::{Error, ErrorKind, Result, Tables, Wiring, did_you_mean};
+
+pub const MANIFEST: &str = "wadi.toml";
+pub const LOCK_FILE: &str = "wadi.lock";
+/// What Wadi keeps in a project: the SDK and run records.
+pub const OWN_FOLDER: &str = ".wadi";
+
+/// Splits `[NODE=]URL`. A path that would be taken for that can be written `./a=b.csv`.
+pub fn split_place(text: &str) -> (Option<&str>, &str) {
+    let is_name = |name: &str| {
+        !name.starts_with('.') && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'))
+    };
+    text.split_once('=')
+        .filter(|(name, _)| is_name(name))
+        .map_or((None, text), |(name, url)| (Some(name), url))
+}
 
 /// The only version of the format so far, and that of a file that names none.
 const VERSION: u32 = 1;
@@ -98,9 +112,21 @@ impl Manifest {
             };
             manifest.overlay(overlay);
         }
-        manifest.wiring =
-            wiring::read(std::mem::take(&mut manifest.nodes), std::mem::take(&mut manifest.mount))?;
-        Ok(manifest)
+        manifest.wired()
+    }
+
+    /// With more settings, which are spelt as its own are, and laid over them as a profile is.
+    pub fn with(mut self, settings: Json) -> Result<Self> {
+        Tables { nodes: self.nodes, mount: self.mount } = std::mem::take(&mut self.wiring).into();
+        self.overlay(Self::deserialize(settings).map_err(|error| invalid(error.to_string()))?);
+        self.wired()
+    }
+
+    fn wired(mut self) -> Result<Self> {
+        self.wiring =
+            Tables { nodes: std::mem::take(&mut self.nodes), mount: std::mem::take(&mut self.mount) }
+                .try_into()?;
+        Ok(self)
     }
 
     fn overlay(&mut self, profile: Self) {

@@ -38,9 +38,8 @@ pub struct Sketch {
 
 impl Picture {
     pub fn new(graph: &Graph, view: &View) -> Result<Self> {
-        let find = |names: &[String]| names.iter().map(|name| graph.find(name)).collect::<Result<Vec<_>>>();
         let (outputs, overrides) =
-            (find(&view.outputs)?, HashSet::<NodeId>::from_iter(find(&view.overrides)?));
+            (graph.find_all(&view.outputs)?, HashSet::<NodeId>::from_iter(graph.find_all(&view.overrides)?));
         let mut shown = graph.select(&view.selection)?;
         if !outputs.is_empty() {
             let needed: HashSet<_> =
@@ -105,6 +104,11 @@ impl Picture {
         Self { direction: Direction::Right, cards, edges, clusters: IndexSet::new(), legend: Vec::new() }
     }
 
+    /// Each card's name, and each edge's ends as positions among those. An SVG has both in this order.
+    pub fn parts(&self) -> (Vec<&str>, &[(usize, usize)]) {
+        (self.cards.iter().map(|card| card.name.as_str()).collect(), &self.edges)
+    }
+
     /// The positions of the cards in a cluster, or in none.
     pub(crate) fn members(&self) -> HashMap<Option<usize>, Vec<usize>> {
         let mut members: HashMap<_, Vec<_>> = HashMap::from([(None, Vec::new())]);
@@ -140,6 +144,7 @@ fn lines(graph: &Graph, node: &Node, schemas: bool) -> Vec<String> {
     };
     let mut lines: Vec<_> = lines.map(cut).collect();
     lines[0] += &checks;
+    lines.extend(graph.is_native(node).then(|| "unsandboxed".to_owned()));
     lines
 }
 

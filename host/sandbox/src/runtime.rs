@@ -1,6 +1,6 @@
 //! The process's one wasmtime engine, its pool of instances, and the clock that interrupts them.
 
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use wadi_graph::{Error, ErrorKind, Result};
@@ -49,6 +49,8 @@ struct Usage {
     /// Threads that wait on [`CHANGED`]. Waking nobody would still cost a system call.
     waiting: u32,
     clock_is_idle: bool,
+    /// The one that the clock's thread is in. A fork leaves that thread behind.
+    clock_process: u32,
 }
 
 static USAGE: LazyLock<Mutex<Usage>> = LazyLock::new(Mutex::default);
@@ -63,9 +65,10 @@ pub(crate) struct Permit(());
 
 impl Permit {
     pub fn acquire(engine: &'static Engine) -> Self {
-        static CLOCK: Once = Once::new();
-        CLOCK.call_once(|| _ = std::thread::spawn(move || tick(engine)));
-        let mut usage = usage();
+        let (mut usage, process) = (usage(), std::process::id());
+        if std::mem::replace(&mut usage.clock_process, process) != process {
+            std::thread::spawn(move || tick(engine));
+        }
         usage.waiting += 1;
         usage = CHANGED
             .wait_while(usage, |usage| usage.instances == INSTANCES)

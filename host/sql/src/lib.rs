@@ -26,7 +26,7 @@ use wadi_graph::{Error, ErrorKind, Result, did_you_mean};
 use wadi_store::Settings;
 
 /// What a project says about SQL.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Setup {
     /// Where a connection's relative paths start.
     pub root: PathBuf,

@@ -5,10 +5,9 @@
 #[cfg(feature = "cloud")]
 mod cloud;
 mod dataset;
-mod http_grant;
 mod journal;
 mod local;
-mod location;
+mod per_process;
 mod private;
 mod save;
 mod secrets;
@@ -21,9 +20,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use http_grant::HttpGrant;
 pub use local::{write_unsynced, write_whole};
-pub use location::{Location, redacted};
+pub use per_process::PerProcess;
 pub use private::{is_private, private_folder};
 pub use save::{in_parallel, tally};
 pub use secrets::{Secrets, Settings};
@@ -33,6 +31,7 @@ use volume::Volume;
 use wadi_data::write::writable;
 use wadi_data::{Blob, FileKind, Format, ReadOptions, WriteOptions};
 use wadi_engine::{Exchange, Monitor, Place, Saver, Sent, Source, Value};
+pub use wadi_grants::{HttpGrant, Location, redacted};
 use wadi_graph::{Error, ErrorKind, Result};
 
 /// Keeps each bucket's client, and so its connections and tokens, from run to run.

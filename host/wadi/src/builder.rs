@@ -7,14 +7,16 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use wadi_build::BuildEvent;
 use wadi_cache::{CacheSettings, Folder};
+use wadi_engine::{NativeFunction, NativeModule};
+use wadi_grants::{ALWAYS_PROTECTED, Protected};
 use wadi_graph::{Assembly, Error, ErrorKind, Limits, Literal, Result, TagFilter, Wiring, did_you_mean};
 
 use wadi_hub::{Client, PublicKey, Reference};
+use wadi_manifest::MANIFEST;
 use wadi_store::Storage;
 
 use crate::driver::Parts;
 use crate::lock::LockFile;
-use crate::policy::Protected;
 use crate::releases::{Pinning, Releases};
 use crate::slots::{Loaded, Slots};
 use crate::source::Loader;
@@ -47,7 +49,7 @@ impl Default for Builder {
             keep_swapped_tags: true,
             lock_file: None,
             pinning: Pinning::default(),
-            protected: vec!["pii".into()],
+            protected: vec![ALWAYS_PROTECTED.into()],
             config: IndexMap::new(),
             wiring: Wiring::default(),
             limits: IndexMap::new(),
@@ -71,6 +73,11 @@ impl Builder {
         self
     }
 
+    /// Puts the program's own functions in a slot. They run with no sandbox.
+    pub fn functions(self, slot: impl Into<String>, functions: Vec<NativeFunction>) -> Result<Self> {
+        Ok(self.module(slot, ModuleSource::Loaded(Arc::new(NativeModule::new(functions)?))))
+    }
+
     /// A value that is the same for every request.
     pub fn config(mut self, key: impl Into<String>, value: impl Into<Literal>) -> Self {
         self.config.insert(key.into(), value.into());
@@ -79,8 +86,7 @@ impl Builder {
 
     /// Adds `[nodes]` and `[mount]` tables, as [`parse_wiring`](crate::parse_wiring) reads them.
     pub fn wiring(mut self, wiring: Wiring) -> Self {
-        self.wiring.nodes.extend(wiring.nodes);
-        self.wiring.mount.extend(wiring.mount);
+        self.wiring.extend(wiring);
         self
     }
 
@@ -223,7 +229,7 @@ impl Builder {
         match lock {
             Some(lock) if is_frozen && lock.has_changed() => Err(Error::new(
                 ErrorKind::Config,
-                "wadi.lock lacks a tag that a module declares, and --locked allows no change",
+                "wadi.lock lacks a module's tag or an inner project's release, and --locked allows no change",
             )),
             lock => lock.as_ref().map_or(Ok(()), LockFile::write).map(|()| driver),
         }
@@ -233,7 +239,12 @@ impl Builder {
     pub fn try_out(mut self) -> Result<(Driver, Option<LockFile>)> {
         let mut lock = self.lock_file.take().map(LockFile::open).transpose()?;
         let locked = lock.as_ref().map(|lock| lock.modules().clone()).unwrap_or_default();
-        let releases = RefCell::new(Releases { client: self.hub_client(), pinning: self.pinning, locked });
+        let releases = RefCell::new(Releases {
+            client: self.hub_client(),
+            pinning: self.pinning,
+            locked,
+            within: Vec::new(),
+        });
         let (limits, root) = (&self.limits, &self.outside.grants.root);
         let loader = Loader { cache: self.cache.as_deref(), observer: &self.on_build };
         let mut loader = Slots { limits, loader, root, releases: &releases, loaded: Loaded::default() };
@@ -253,7 +264,7 @@ impl Builder {
             (tag, marks)
         };
         let protected: Protected = self.protected.into_iter().map(with_marks).collect();
-        let Loaded { specs, modules, projects } = loader.loaded;
+        let Loaded { specs, modules, code, projects } = loader.loaded;
 
         let known = || specs.iter().map(|spec| spec.slot.as_str());
         let named = limits.keys().map(|slot| ("limits", slot)).chain(
@@ -273,21 +284,20 @@ impl Builder {
                 .maybe_hint(did_you_mean(slot, known()))
         }))?;
         (self.outside.grants.projects, self.outside.grants.cache) = (projects, self.cache);
-        let parts = Arc::new(Parts { specs, modules, protected, outside: self.outside });
+        let parts = Arc::new(Parts { specs, modules, code, protected, outside: self.outside });
         let (driver, grants) = (Driver::new(parts.clone(), assembly), &parts.outside.grants);
         grants.validate_names(driver.graph(), &parts.protected)?;
         if let Some(lock) = &mut lock {
             let tags: Vec<_> = parts.protected.iter().map(|(tag, _)| tag).collect();
             lock.learn(earlier.iter().chain([driver.graph()]), &tags, &driver.assembly.wiring, grants);
             let Releases { mut locked, pinning, .. } = releases.into_inner();
-            // An entry goes once its module has another range in wadi.toml. It may be another profile's inner project's.
+            // An entry goes once its module has another range in wadi.toml, unless it may be an inner project's.
+            let keeps_all = pinning.is_frozen || pinning.lockable.iter().any(|own| own.ends_with(MANIFEST));
             let repository =
                 |source: &str| Reference::parse(source, Path::new("")).ok().map(|own| own.location());
             let is_replaced =
                 |source: &str| pinning.lockable.iter().any(|other| repository(other) == repository(source));
-            locked.retain(|source, _| {
-                pinning.is_frozen || pinning.lockable.contains(source) || !is_replaced(source)
-            });
+            locked.retain(|source, _| keeps_all || pinning.lockable.contains(source) || !is_replaced(source));
             lock.set_modules(locked);
         }
         Ok((driver, lock))

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::ArrayRef;
 use indexmap::IndexMap;
 use wadi_engine::{Bindings, Module, Place, Prepared, Stores, read_columns};
+use wadi_grants::{Protected, Refusals};
 use wadi_graph::descriptor::Descriptor;
 use wadi_graph::plan::{Plan, ScanOrigin};
-use wadi_graph::{Assembly, Consumers, Error, Graph, ModuleSpec, NodeId, Purpose, Result, Type};
+use wadi_graph::{Assembly, Consumers, Error, Graph, ModuleSpec, Purpose, Result, Type};
 use wadi_store::Storage;
 
-use crate::policy::Protected;
 use crate::request::Destination;
+use crate::source::Code;
 use crate::world::{Outside, RunWorld, caller};
 use crate::{Materializer, Outputs, Recording, Request};
 
@@ -21,11 +22,10 @@ const KEPT: usize = 256;
 
 /// A resolved graph, ready to run. Share it between threads: no state passes from one run to another.
 pub struct Driver {
-    graph: Arc<Graph>,
+    pub(crate) graph: Arc<Graph>,
     pub(crate) parts: Arc<Parts>,
     pub(crate) assembly: Assembly,
-    /// The nodes that may not run, and why.
-    refusals: Vec<(NodeId, Error)>,
+    refusals: Refusals,
     plans: Kept<wadi_graph::Request, Prepared>,
     extended: Kept<Vec<Materializer>, Driver>,
 }
@@ -34,6 +34,7 @@ pub struct Driver {
 pub(crate) struct Parts {
     pub specs: Vec<ModuleSpec>,
     pub modules: Vec<Arc<dyn Module>>,
+    pub code: Vec<Option<Code>>,
     pub protected: Protected,
     pub outside: Outside,
 }
@@ -90,6 +91,12 @@ impl Driver {
         &self.graph
     }
 
+    /// The component or the source in a slot, and its file's name, which a built component lacks.
+    pub fn code(&self, slot: &str) -> Option<(&str, &[u8])> {
+        let code = self.parts.code[self.parts.specs.iter().position(|spec| spec.slot == slot)?].as_ref()?;
+        Some((&code.name, &code.bytes))
+    }
+
     /// Whether a module with this descriptor could take a slot's place: nothing that is read, or is one of
     /// `outputs`, would break.
     pub fn would_fit(&self, slot: &str, descriptor: Arc<Descriptor>, outputs: &[String]) -> bool {
@@ -103,13 +110,7 @@ impl Driver {
 
     /// Fails with all that is wrong whatever the request, and with each node that no run could have.
     pub fn validate(&self) -> Result<()> {
-        Error::all(
-            self.graph
-                .validate()
-                .err()
-                .into_iter()
-                .chain(self.refusals.iter().map(|(_, error)| error.clone())),
-        )
+        self.refusals.validate(&self.graph)
     }
 
     pub(crate) fn world<'a>(&'a self, request: &'a Request) -> RunWorld<'a> {
@@ -183,13 +184,7 @@ impl Driver {
             request.open(&self.graph, world).map_err(|error| error.and(self.graph.validate()))?;
         let prepared = self.plans.get_or_make(wadi_graph::Request { only_opens, ..key }, |key| {
             let mut planned = self.graph.plan(key);
-            planned.plan = planned.plan.and_then(|plan| {
-                let mut runs = vec![false; self.graph.nodes().len()];
-                plan.nodes.iter().for_each(|&id| runs[id] = true);
-                plan.overridden.iter().for_each(|&id| runs[id] = false);
-                Error::all(self.refusals.iter().filter(|(id, _)| runs[*id]).map(|(_, error)| error.clone()))
-                    .map(|()| plan)
-            });
+            planned.plan = planned.plan.and_then(|plan| self.refusals.admit(&self.graph, plan));
             Prepared::new(self.graph.clone(), self.parts.modules.clone(), planned)
         })?;
         let unwritable = request.targets.iter().filter_map(|(_, destination)| match destination {

@@ -18,19 +18,20 @@
 //! ```
 
 mod backfill;
+mod batches;
 mod builder;
 mod bundle;
+pub mod cluster;
 mod driver;
 mod execute;
-mod grants;
 mod lock;
 mod materializer;
-mod policy;
 mod project;
 mod recording;
 mod releases;
 mod request;
 mod slots;
+mod snapshot;
 mod source;
 mod testing;
 mod threads;
@@ -44,25 +45,28 @@ use wadi_sql as sql;
 use without_sql as sql;
 
 pub use backfill::Backfill;
+pub use batches::streamed;
 pub use builder::Builder;
 pub use bundle::Bundle;
 pub use driver::{Checked, Driver, Probed};
 pub use execute::Outputs;
-pub use grants::Grant;
 pub use lock::LockFile;
 pub use materializer::Materializer;
 pub use project::{Project, parse_wiring};
 pub use recording::Recording;
-pub use request::{Request, split_place};
+pub use request::Request;
+pub use snapshot::Snapshot;
 pub use source::{ModuleSource, build_component, cache_folder, is_named, module_to_publish};
 pub use testing::Test;
 pub use wadi_build::{BuildEvent, Toolchain, new_project};
 pub use wadi_cache::CacheSettings;
-pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, Value, Written};
+pub use wadi_engine::{CheckResult, Cutting, Event, Level, Monitor, NativeFunction, Value, Written};
+pub use wadi_grants::Grant;
 pub use wadi_graph::{
     Checking, Error, ErrorKind, Failure, Graph, Limits, Literal, Problem, Result, Selection, TagFilter, Type,
     Wiring,
 };
+pub use wadi_manifest::split_place;
 pub use wadi_sandbox::WasmModule;
 pub use {
     arrow_array, arrow_schema, chrono, wadi_cache as cache, wadi_data as data, wadi_engine as engine,

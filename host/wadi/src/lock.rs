@@ -5,14 +5,11 @@ use std::io::ErrorKind::NotFound;
 use std::path::PathBuf;
 
 use wadi_data::io_error;
+use wadi_grants::Grants;
 use wadi_graph::attributes::Tag;
 use wadi_graph::{Graph, Mark, Result, TagFilter, Wiring};
 use wadi_manifest::{Lock, Locked};
 use wadi_store::write_whole;
-
-use crate::grants::Grants;
-
-pub(crate) const LOCK_FILE: &str = "wadi.lock";
 
 /// A project's wadi.lock, with what loading its modules has added.
 pub struct LockFile {

@@ -5,54 +5,26 @@ use std::path::{Path, PathBuf};
 
 use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
 use wadi_hub::{PublicKey, Reference, Trust};
-use wadi_manifest::{Keep, Manifest};
+use wadi_manifest::{Keep, LOCK_FILE, MANIFEST, Manifest, OWN_FOLDER, split_place};
 use wadi_picture::Style;
 use wadi_runs::Archive;
 
-use crate::lock::LOCK_FILE;
-use crate::request::split_place;
 use crate::source::is_named;
 use crate::{Builder, CacheSettings, Grant, ModuleSource, Recording, Request};
-
-pub(crate) const MANIFEST: &str = "wadi.toml";
-/// What Wadi keeps in a project: the SDK and run records.
-pub(crate) const OWN_FOLDER: &str = ".wadi";
 
 /// The `[nodes]` and `[mount]` tables of a wadi.toml, for [`Builder::wiring`].
 pub fn parse_wiring(toml: &str) -> Result<Wiring> {
     Manifest::parse(toml, None).map(|manifest| manifest.wiring)
 }
 
-fn grants(given: &wadi_manifest::Grants) -> impl Iterator<Item = Grant> {
-    let lists = [
-        (&given.read, Grant::Read as fn(String) -> Grant),
-        (&given.write, Grant::Write),
-        (&given.sees, Grant::Sees),
-        (&given.lifts, Grant::Lifts),
-    ];
-    let lists = lists
-        .into_iter()
-        .flat_map(|(list, grant)| list.iter().flat_map(|list| list.iter()).cloned().map(grant));
-    let flags = [
-        (given.clock, Grant::Clock),
-        (given.entropy, Grant::Entropy),
-        (given.private_network, Grant::PrivateNetwork),
-    ];
-    let flags = flags.into_iter().filter(|(flag, _)| *flag == Some(true)).map(|(_, grant)| grant);
-    let http = given.http.iter().flat_map(|list| list.iter().cloned());
-    lists.chain(flags).chain(
-        http.map(|http| Grant::Http { allow: http.allow, headers: http.headers.0.into_iter().collect() }),
-    )
-}
-
 fn trust(manifest: &Manifest, root: &Path) -> Result<Trust> {
     let key = |given: &String| {
-        let pem = if given.contains("-----BEGIN") {
-            Ok(given.clone())
-        } else {
-            fs::read_to_string(root.join(given))
-        };
-        pem.map_err(wadi_data::io_error).and_then(|pem| PublicKey::from_pem(&pem))
+        if given.contains("-----BEGIN") {
+            return PublicKey::from_pem(given);
+        }
+        let pem = fs::read_to_string(root.join(given)).map_err(wadi_data::io_error);
+        pem.and_then(|pem| PublicKey::from_pem(&pem))
+            .map_err(|error| error.context(format!("cannot use {given}")))
     };
     let entries = manifest.trust.iter().map(|(namespace, keys)| {
         let keys = keys
@@ -91,6 +63,12 @@ impl Project {
         folder.ancestors().find(|folder| folder.join(MANIFEST).exists())
     }
 
+    /// With more settings, spelt as wadi.toml spells them, and laid over its own as a profile is.
+    pub fn with(self, settings: serde_json::Value) -> Result<Self> {
+        let manifest = self.manifest.with(settings)?;
+        Ok(Self { trust: trust(&manifest, &self.root)?, manifest, ..self })
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -107,6 +85,15 @@ impl Project {
         } else {
             self.root.join(url).to_string_lossy().into_owned()
         }
+    }
+
+    pub fn profile(&self) -> Option<&str> {
+        self.profile.as_deref()
+    }
+
+    /// The keys of `[trust]`.
+    pub fn trust(&self) -> &Trust {
+        &self.trust
     }
 
     /// Its run records.
@@ -216,7 +203,7 @@ impl Project {
             .keys()
             .fold(builder, |builder, slot| builder.limits(slot, self.limits(slot)));
         for (slot, given) in &self.manifest.grants {
-            builder = grants(given).fold(builder, |builder, grant| builder.grant(slot, grant));
+            builder = Grant::listed(given).fold(builder, |builder, grant| builder.grant(slot, grant));
         }
         let flow = &self.manifest.flow;
         builder =
@@ -238,14 +225,17 @@ impl Project {
         sql.memory.map(|bytes| bytes as u64).into_iter().fold(builder, Builder::sql_memory)
     }
 
+    /// Its `from` files, each with the node that it is for, if it is for one.
+    pub fn files(&self) -> Vec<(Option<String>, String)> {
+        let places = self.manifest.from.iter().flatten().map(|place| split_place(place));
+        places.map(|(node, url)| (node.map(str::to_owned), self.url(url))).collect()
+    }
+
     /// A request for these outputs, with the project's `from` files and read options. A file that is
     /// added to it takes the place of the project's own.
     pub fn request<S: Into<String>>(&self, outputs: impl IntoIterator<Item = S>) -> Request {
         let mut request = Request::new(outputs);
-        for place in self.manifest.from.iter().flatten() {
-            let (node, url) = split_place(place);
-            request.default_files.push((node.map(str::to_owned), self.url(url)));
-        }
+        request.default_files = self.files();
         request.read_options.extend(self.manifest.read.0.clone());
         request
     }

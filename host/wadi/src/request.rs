@@ -18,9 +18,9 @@ use crate::{Recording, threads};
 #[must_use]
 pub struct Request {
     pub(crate) targets: Vec<(Vec<String>, Destination)>,
-    values: Vec<(String, Role, Value)>,
+    pub(crate) values: Vec<(String, Role, Value)>,
     /// Each with the node that it is for, unless its columns are inputs.
-    files: Vec<(Option<String>, String)>,
+    pub(crate) files: Vec<(Option<String>, String)>,
     /// Those of wadi.toml, which give way to the caller's.
     pub(crate) default_files: Vec<(Option<String>, String)>,
     pub(crate) read_options: BTreeMap<String, String>,
@@ -42,16 +42,6 @@ pub(crate) enum Destination {
     Memory,
     Url(String),
     Sink(Arc<dyn Sink>),
-}
-
-/// Splits `[NODE=]URL`. A path that would be taken for that can be written `./a=b.csv`.
-pub fn split_place(text: &str) -> (Option<&str>, &str) {
-    let is_name = |name: &str| {
-        !name.starts_with('.') && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'))
-    };
-    text.split_once('=')
-        .filter(|(name, _)| is_name(name))
-        .map_or((None, text), |(name, url)| (Some(name), url))
 }
 
 fn names<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Vec<String> {
@@ -104,6 +94,12 @@ impl Request {
     /// A file that supplies or overrides one node.
     pub fn node_from(mut self, name: impl Into<String>, url: impl Into<String>) -> Self {
         self.files.push((Some(name.into()), url.into()));
+        self
+    }
+
+    /// Files that supply a node, or with `None` inputs, only if nothing else in the request does.
+    pub fn default_files(mut self, files: Vec<(Option<String>, String)>) -> Self {
+        self.default_files = files;
         self
     }
 

@@ -9,11 +9,11 @@ use wadi_engine::Module;
 use wadi_graph::{Assembly, Error, ErrorKind, Graph, Limits, ModuleSpec, Part, Result};
 
 use wadi_hub::Reference;
+use wadi_manifest::MANIFEST;
 use wadi_store::redacted;
 
-use crate::project::MANIFEST;
 use crate::releases::Releases;
-use crate::source::Loader;
+use crate::source::{Code, Loader};
 use crate::{ModuleSource, Project};
 
 /// Each project is one turn of a recursion, and may name the next one many times.
@@ -33,8 +33,20 @@ pub(crate) struct Slots<'a> {
 pub(crate) struct Loaded {
     pub specs: Vec<ModuleSpec>,
     pub modules: Vec<Arc<dyn Module>>,
+    /// `None` for a module that the caller loaded.
+    pub code: Vec<Option<Code>>,
     /// The folder of each inner project, by its slot.
     pub projects: IndexMap<String, PathBuf>,
+}
+
+impl Loaded {
+    pub fn push(&mut self, slot: String, module: Arc<dyn Module>, code: Option<Code>) {
+        let (descriptor, digest, is_native) =
+            (module.descriptor().clone(), module.digest(), module.is_native());
+        self.specs.push(ModuleSpec { slot, descriptor, digest, is_native });
+        self.modules.push(module);
+        self.code.push(code);
+    }
 }
 
 impl Slots<'_> {
@@ -51,34 +63,36 @@ impl Slots<'_> {
                 return Ok((own_name, Part::Project(Box::new(self.project(&slot, path)?))));
             }
             let limits = self.limits.get(&slot).copied().unwrap_or_default();
-            let module = self.module(source, &slot, limits)?;
-            self.loaded.specs.push(ModuleSpec {
-                slot,
-                descriptor: module.descriptor().clone(),
-                digest: module.digest(),
-            });
-            self.loaded.modules.push(module);
+            let (module, code) = self.module(source, &slot, limits)?;
+            self.loaded.push(slot, module, code);
             Ok((own_name, Part::Module(self.loaded.modules.len() - 1)))
         };
         sources.map(part).collect()
     }
 
-    fn module(&self, source: ModuleSource, slot: &str, limits: Limits) -> Result<Arc<dyn Module>> {
-        let (from, read) = match source {
-            ModuleSource::Loaded(module) => return Ok(module),
-            ModuleSource::Bytes(bytes) => {
-                (String::new(), Ok((String::new(), wadi_hub::Module::of("wasm", bytes))))
-            }
+    fn module(
+        &self,
+        source: ModuleSource,
+        slot: &str,
+        limits: Limits,
+    ) -> Result<(Arc<dyn Module>, Option<Code>)> {
+        let (from, code) = match source {
+            ModuleSource::Loaded(module) => return Ok((module, None)),
+            ModuleSource::Bytes(bytes) => (String::new(), self.loader.code(String::new(), bytes)),
+            ModuleSource::Text { name, text } => (String::new(), self.loader.code(name, text.into())),
             ModuleSource::Path(path) => match path.to_str().filter(|source| Reference::is_one(source)) {
-                Some(source) => (
-                    format!(" from {}", redacted(source)),
-                    self.releases.borrow_mut().fetch(source, self.root, limits.size),
-                ),
+                Some(source) => {
+                    let fetched = self.releases.borrow_mut().fetch(source, self.root, limits.size);
+                    (
+                        format!(" from {}", redacted(source)),
+                        fetched.and_then(|(name, bytes)| self.loader.code(name, bytes)),
+                    )
+                }
                 None => (format!(" from {}", path.display()), self.loader.read(&path, slot, limits)),
             },
         };
-        let module = read.and_then(|(name, module)| self.loader.load(name, module, slot, limits));
-        module.map_err(|error| error.context(format!("cannot load the module `{slot}`{from}")))
+        let loaded = code.and_then(|code| Ok((code.load(slot, limits, self.loader.cache)?, Some(code))));
+        loaded.map_err(|error| error.context(format!("cannot load the module `{slot}`{from}")))
     }
 
     /// The project with no node replaced: as it is, and as it was before each round of swaps.
@@ -127,9 +141,10 @@ impl Slots<'_> {
             ));
         }
         self.loaded.projects.insert(slot.to_owned(), project.root().to_owned());
-        self.releases.borrow_mut().pinning.lockable.extend(project.manifest().all_sources.iter().cloned());
+        self.releases.borrow_mut().enter(&project)?;
         let sources = project.modules().map(|(slot, source)| (slot.to_owned(), source.into()));
         let slots = self.load(&format!("{slot}."), sources.collect::<Vec<_>>().into_iter())?;
+        self.releases.borrow_mut().leave();
         Ok(Assembly { slots, wiring: project.wiring().clone(), config: project.config().collect() })
     }
 }

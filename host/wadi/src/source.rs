@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
 use wadi_build::{BuildEvent, CrateBuilder};
 use wadi_engine::{Module, Runnable};
 use wadi_graph::descriptor::Descriptor;
@@ -20,6 +21,8 @@ pub enum ModuleSource {
     Path(PathBuf),
     /// A component.
     Bytes(Vec<u8>),
+    /// What a `.py` or `.sql` file of this name would hold.
+    Text { name: String, text: String },
     /// A module that is loaded already, with limits of its own.
     Loaded(Arc<dyn Module>),
 }
@@ -69,10 +72,9 @@ struct Views {
 }
 
 impl Views {
-    fn read(name: &str, bytes: Vec<u8>, limits: Limits) -> Result<Arc<dyn Module>> {
-        let text =
-            String::from_utf8(bytes).map_err(Error::wrap(ErrorKind::Module, "it is not UTF-8 text"))?;
-        let descriptor = crate::sql::views(&text, name)?.into();
+    fn read(name: &str, bytes: &[u8], limits: Limits) -> Result<Arc<dyn Module>> {
+        let text = str::from_utf8(bytes).map_err(Error::wrap(ErrorKind::Module, "it is not UTF-8 text"))?;
+        let descriptor = crate::sql::views(text, name)?.into();
         Ok(Arc::new(Self { descriptor, digest: blake3::hash(text.as_bytes()).to_string(), limits }))
     }
 }
@@ -95,7 +97,46 @@ impl Module for Views {
     }
 }
 
-/// Turns sources into modules.
+/// All that it takes to load a module, on any machine.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Code<Bytes = Arc<Vec<u8>>> {
+    /// Of its file. The extension says what it is.
+    pub name: String,
+    pub bytes: Bytes,
+    /// The component that runs Python source.
+    pub interpreter: Option<Bytes>,
+}
+
+fn is_in(language: &str, name: &str) -> bool {
+    Path::new(name).extension().is_some_and(|own| own.eq_ignore_ascii_case(language))
+}
+
+impl<Bytes> Code<Bytes> {
+    pub fn map<Other>(self, mut change: impl FnMut(Bytes) -> Result<Other>) -> Result<Code<Other>> {
+        Ok(Code {
+            name: self.name,
+            bytes: change(self.bytes)?,
+            interpreter: self.interpreter.map(change).transpose()?,
+        })
+    }
+}
+
+impl Code {
+    pub fn load(&self, slot: &str, limits: Limits, cache: Option<&Path>) -> Result<Arc<dyn Module>> {
+        if is_in("sql", &self.name) {
+            return Views::read(&self.name, &self.bytes, limits);
+        }
+        let payload = self
+            .interpreter
+            .as_ref()
+            .map(|_| Payload { name: self.name.clone(), bytes: self.bytes.to_vec() });
+        let (component, compiled) =
+            (self.interpreter.as_ref().unwrap_or(&self.bytes), cache.map(|cache| cache.join("compiled")));
+        Ok(Arc::new(WasmModule::load_with(slot, component, payload, limits, compiled.as_deref())?))
+    }
+}
+
+/// Turns sources into code.
 #[derive(Clone, Copy)]
 pub(crate) struct Loader<'a> {
     pub cache: Option<&'a Path>,
@@ -103,19 +144,15 @@ pub(crate) struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    /// The file's name, and what it holds. A crate is built.
-    pub fn read(self, path: &Path, slot: &str, limits: Limits) -> Result<(String, wadi_hub::Module)> {
+    /// A crate is built.
+    pub fn read(self, path: &Path, slot: &str, limits: Limits) -> Result<Code> {
         let own = path.to_str().and_then(|source| source.strip_prefix(OWN));
         let own = own
             .map(|name| wadi_build::plugin_crate(builder(self.cache, self.observer)?.cache, name))
             .transpose()?;
         let path = own.as_deref().unwrap_or(path);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if path.is_dir() {
-            return Ok((
-                name,
-                wadi_hub::Module::of("wasm", build_component(path, self.cache, self.observer)?),
-            ));
+            return self.code(String::new(), build_component(path, self.cache, self.observer)?);
         }
         let unreadable = |error: std::io::Error| {
             Error::new(ErrorKind::Io, error.to_string())
@@ -124,33 +161,21 @@ impl Loader<'_> {
         if fs::metadata(path).map_err(unreadable)?.len() > limits.size as u64 {
             return Err(limits.refusal(Limit::Size, slot));
         }
-        Ok((
-            name,
-            wadi_hub::Module::of(
-                &path.extension().unwrap_or_default().to_string_lossy(),
-                fs::read(path).map_err(unreadable)?,
-            ),
-        ))
+        self.code(
+            path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            fs::read(path).map_err(unreadable)?,
+        )
     }
 
-    pub fn load(
-        self,
-        name: String,
-        module: wadi_hub::Module,
-        slot: &str,
-        limits: Limits,
-    ) -> Result<Arc<dyn Module>> {
-        let (bytes, payload) = match module.extension {
-            "sql" => return Views::read(&name, module.bytes, limits),
-            "py" => {
-                let interpreter = fs::read(builder(self.cache, self.observer)?.python_interpreter()?)
-                    .map_err(wadi_data::io_error)?;
-                (interpreter, Some(Payload { name, bytes: module.bytes }))
-            }
-            _ => (module.bytes, None),
+    pub fn code(self, name: String, bytes: Vec<u8>) -> Result<Code> {
+        let interpreter = || {
+            fs::read(builder(self.cache, self.observer)?.python_interpreter()?).map_err(wadi_data::io_error)
         };
-        let compiled = self.cache.map(|cache| cache.join("compiled"));
-        Ok(Arc::new(WasmModule::load_with(slot, &bytes, payload, limits, compiled.as_deref())?))
+        Ok(Code {
+            interpreter: is_in("py", &name).then(interpreter).transpose()?.map(Arc::new),
+            name,
+            bytes: Arc::new(bytes),
+        })
     }
 }
 
@@ -160,11 +185,9 @@ pub fn module_to_publish(
     observer: &dyn Fn(BuildEvent<'_>),
 ) -> Result<(wadi_hub::Module, Arc<Descriptor>)> {
     let (cache, limits) = (cache_folder(), Limits::default());
-    let loader = Loader { cache: cache.as_deref(), observer };
-    let (name, module) = loader.read(path, "module", limits)?;
-    let loaded =
-        loader.load(name, wadi_hub::Module::of(module.extension, module.bytes.clone()), "module", limits)?;
-    Graph::of_module(loaded.descriptor().clone())
-        .validate_functions()
-        .map(|()| (module, loaded.descriptor().clone()))
+    let code = Loader { cache: cache.as_deref(), observer }.read(path, "module", limits)?;
+    let descriptor = code.load("module", limits, cache.as_deref())?.descriptor().clone();
+    Graph::of_module(descriptor.clone()).validate_functions()?;
+    let extension = code.name.rsplit('.').next().unwrap_or_default();
+    Ok((wadi_hub::Module::of(extension, Arc::unwrap_or_clone(code.bytes)), descriptor))
 }

@@ -14,7 +14,7 @@ fn absent<T>() -> Result<T> {
         .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`"))
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Setup {
     pub root: PathBuf,
     pub connections: BTreeMap<String, Settings>,

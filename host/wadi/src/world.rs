@@ -8,11 +8,11 @@ use wadi_cache::{CacheSettings, Folder};
 use wadi_engine::{
     Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage, Value, World,
 };
+use wadi_grants::{Grant, Grants, Permit, Right};
 use wadi_graph::{Error, ErrorKind, Result};
 use wadi_store::{Access, Location, Storage, redacted};
 
 use crate::Request;
-use crate::grants::{Grant, Grants, Permit, Right};
 use crate::sql::{Mode, Session, Setup};
 
 /// What a driver's runs share.
@@ -124,7 +124,7 @@ impl World for RunWorld<'_> {
     }
 
     fn for_use(&self, source: Arc<dyn Source>, usage: Usage) -> Arc<dyn Source> {
-        crate::sql::for_use(source, usage)
+        crate::sql::for_use(crate::batches::for_use(source, usage, self.monitor), usage)
     }
 
     fn vet(&self, slot: Option<&str>, place: &Place) -> Result<()> {

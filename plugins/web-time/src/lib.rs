@@ -1,4 +1,4 @@
-//! Takes the place of the crate by which linfa's solver could time itself. The real one imports JavaScript,
-//! which a module does not have. The solver's timer is off, so none of this is called.
+//! Takes the place of the crate by which libraries read the time in a browser. The real one imports JavaScript,
+//! which a component does not have. linfa's timer is off and nothing writes a workbook, so none of this is called.
 
-pub use std::time::{Duration, Instant};
+pub use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};

@@ -79,6 +79,39 @@ fn a_break_or_a_new_need_takes_a_major_version_and_an_update_grants_nothing() {
 }
 
 #[test]
+fn a_lock_holds_only_what_is_asked_for() {
+    let user = User::new(&[("wadi.toml", format!("modules.m = '{MODULE}:^1'").as_bytes())]);
+    user.publish(1, &format!("{MODULE}:1.0.0")).ok();
+    assert_eq!(user.answer(""), 1);
+    let floating = format!("run answer --locked --module m={MODULE}:1.0.0");
+    assert_has(user.wadi(&floating).failure(), &["wadi.lock does not have it"]);
+    for file in ["wadi.toml", "wadi.lock"] {
+        user.write(file, user.read(file).replace("^1", "^2"));
+    }
+    assert_has(user.wadi("run answer").failure(), &["a release for it that it does not ask for"]);
+}
+
+#[test]
+fn an_inner_projects_lock_and_keys_hold() {
+    let (user, module) =
+        (User::new(&[("wadi.toml", b"modules.i = 'inner/wadi.toml'")]), MODULE.replace("//", "//../"));
+    user.wadi("hub keygen team").ok();
+    let indented = user.read("team.pub").replace('\n', "\r\n    ");
+    user.write("inner/team.pub", format!("\u{feff}{indented}"));
+    user.write(
+        "inner/wadi.toml",
+        format!("modules.m = '{module}:^1'\ntrust.'oci+file://../hub' = 'team.pub'"),
+    );
+    user.publish(1, &format!("{MODULE}:1.0.0 --key team.key")).ok();
+    assert_eq!(user.answer("-C inner"), 1);
+    user.publish(2, &format!("{MODULE}:1.1.0")).ok();
+    assert_eq!(user.answer(""), 1);
+    for unsigned in ["update".to_owned(), format!("diff -C inner {module}:1.0.0 {module}:1.1.0")] {
+        assert_has(user.wadi(&unsigned).failure(), &["it is not signed"]);
+    }
+}
+
+#[test]
 fn a_bucket_is_a_hub() {
     let (server, mut user) =
         (Server::minio("private"), User::new(&[("wadi.toml", b"hubs = 'oci+s3://people/hub'")]));

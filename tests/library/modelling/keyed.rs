@@ -12,7 +12,7 @@ use crate::files::Folder;
 const FEATURES: &str = r#"
     [nodes.rolling.each]
     by_rows = { value = "spend", length = 5, key = "customer" }
-    at_least = { value = "spend", length = 4, least = 3, key = ["customer", "store"] }
+    at_least = { value = "spend", length = 4, fewest = 3, key = ["customer", "store"] }
     without_this = { value = "spend", length = 3, lag = 1, key = "store" }
     lagged = { value = "spend", length = 1, lag = 2, key = "customer" }
     in_order = { value = "spend", length = 3, time = "day", key = "customer" }

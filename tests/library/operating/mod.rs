@@ -3,6 +3,8 @@
 mod backfill;
 mod bundles;
 mod cache;
+mod cluster;
+mod native;
 mod records;
 
 use wadi::{Builder, Project};

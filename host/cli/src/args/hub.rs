@@ -100,5 +100,9 @@ pub enum HubCommand {
         hub: Option<String>,
         #[arg(short, long, value_name = "DIR", default_value = "site")]
         output: PathBuf,
+        /// Add the playground, and a copy of each module to open in it
+        #[cfg(feature = "serve")]
+        #[arg(long)]
+        playground: bool,
     },
 }

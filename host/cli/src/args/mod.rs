@@ -52,6 +52,9 @@ pub enum Command {
     /// Answer HTTP requests; SIGHUP swaps in the project as it then is
     #[cfg(feature = "serve")]
     Serve(ServeArgs),
+    /// Open the project in the browser playground, or write that as a static site
+    #[cfg(feature = "serve")]
+    Playground(PlaygroundArgs),
     /// List, show, compare and report on the project's runs
     Runs(RunsArgs),
     /// List cached results, explain a miss, or clear them

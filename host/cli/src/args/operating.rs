@@ -131,3 +131,20 @@ pub enum CacheCommand {
     /// Remove every result from this machine
     Clear,
 }
+
+#[cfg(feature = "serve")]
+#[derive(Args)]
+pub struct PlaygroundArgs {
+    /// A loopback address; port 0 takes any that is free
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
+    pub listen: std::net::SocketAddr,
+    /// Overlay [profile.NAME] of wadi.toml
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Only print the address
+    #[arg(long)]
+    pub no_open: bool,
+    /// Write the static site, with nothing of the project, and serve nothing
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["listen", "profile", "no_open"])]
+    pub export: Option<std::path::PathBuf>,
+}

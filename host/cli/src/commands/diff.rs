@@ -9,10 +9,9 @@ use crate::terminal::{Terminal, inert};
 
 pub fn diff(args: &DiffArgs, terminal: &Terminal) -> Result<()> {
     let diff = if let [old, new] = &args.versions[..] {
-        let alone = |source: &String| {
-            args.new.adjust(wadi::Builder::new().module("module", source), terminal).build()
-        };
-        alone(old)?.graph().diff(alone(new)?.graph(), Consumers::Anyone)
+        let project = super::project(args.new.profile.as_deref(), false)?;
+        let alone = |source: &String| args.new.adjust(project.alone("module", source), terminal).try_out();
+        alone(old)?.0.graph().diff(alone(new)?.0.graph(), Consumers::Anyone)
     } else {
         let old = GraphArgs {
             profile: args.old_profile.clone(),

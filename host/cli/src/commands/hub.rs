@@ -44,7 +44,7 @@ pub fn hub(command: &HubCommand, terminal: &Terminal) -> Result<()> {
                 .map_err(|error| error.context(format!("cannot yank {reference}")))?;
             terminal.say(&format!("yanked {reference}"));
         }
-        HubCommand::Site { hub, output } => {
+        HubCommand::Site { hub, output, .. } => {
             let project = super::project(None, false)?;
             let (client, hubs) =
                 (project.builder().hub_client(), super::search::hubs(hub.as_slice(), &project)?);
@@ -57,7 +57,14 @@ pub fn hub(command: &HubCommand, terminal: &Terminal) -> Result<()> {
             };
             let listings =
                 Query::default().filter(client.listings(hub, true, &|error| terminal.warn(&error))?);
-            site(&client, &listings)?
+            let files = match command {
+                #[cfg(feature = "serve")]
+                HubCommand::Site { playground: true, .. } => {
+                    super::playground::add_to_site(output, (&project, &client), &listings, terminal)?
+                }
+                _ => Default::default(),
+            };
+            site(&client, &listings, &files)?
                 .iter()
                 .try_for_each(|(path, text)| wadi::store::write_whole(&output.join(path), text.as_bytes()))?;
             terminal.say(&format!(

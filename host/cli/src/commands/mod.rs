@@ -11,6 +11,8 @@ mod graph;
 mod hub;
 mod inspect;
 mod ls;
+#[cfg(feature = "serve")]
+mod playground;
 mod publish;
 mod run;
 mod runs;
@@ -33,6 +35,8 @@ pub use graph::graph;
 pub use hub::hub;
 pub use inspect::inspect;
 pub use ls::ls;
+#[cfg(feature = "serve")]
+pub use playground::playground;
 pub use publish::publish;
 pub use run::run;
 pub use runs::runs;

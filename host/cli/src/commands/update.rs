@@ -11,7 +11,9 @@ use crate::terminal::{Terminal, inert};
 pub fn update(args: &UpdateArgs, terminal: &Terminal) -> Result<()> {
     let project = super::project(args.profile.as_deref(), true)?;
     let builder = || GraphArgs::default().adjust(project.builder(), terminal);
-    let (old, old_lock) = builder().try_out()?;
+    let (old, old_lock) = builder()
+        .try_out()
+        .map_err(|error| error.hint("to give up a locked release, delete its entry from wadi.lock"))?;
     let old_lock = old_lock.expect("a project has one");
     let source_of = |slot: &String| {
         let source = project.manifest().modules.get(slot).filter(|source| Reference::is_one(source));

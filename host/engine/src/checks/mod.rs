@@ -5,7 +5,7 @@ mod tally;
 
 use arrow_array::{Array, ArrayRef, new_empty_array};
 use serde::{Deserialize, Serialize};
-pub(crate) use tally::Tally;
+pub use tally::Tally;
 use wadi_graph::plan::PlannedCheck;
 use wadi_graph::{Error, ErrorKind, Graph, Result, Rule, Type};
 

@@ -3,8 +3,9 @@
 use arrow_array::{ArrayRef, Float64Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use serde::{Deserialize, Serialize};
 use wadi_graph::attributes::Bounds;
-use wadi_graph::{Check, Rule};
+use wadi_graph::{Check, Result, Rule};
 
 use super::{CheckResult, Sample};
 use crate::kernels::spread::Spread;
@@ -12,8 +13,8 @@ use crate::kernels::spread::Spread;
 const SAMPLES: usize = 5;
 const LONGEST_SAMPLE: usize = 80;
 
-#[derive(Default)]
-pub(crate) struct Tally {
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tally {
     pub(super) rows: u64,
     /// Why no row could pass.
     pub(super) misfit: Option<String>,
@@ -23,6 +24,16 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    /// Of some rows, whose numbers are not known. For `holds`, the verdicts come before the values.
+    pub fn of(rule: &Rule, arrays: &[ArrayRef]) -> Result<Self> {
+        super::judge(
+            rule,
+            &Vec::from_iter(arrays.iter().map(std::slice::from_ref)),
+            None,
+            &mut Default::default(),
+        )
+    }
+
     pub(super) fn add_failing(
         &mut self,
         failing: &BooleanBuffer,

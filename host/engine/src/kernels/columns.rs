@@ -34,7 +34,8 @@ pub(crate) fn extract(name: &str, tables: &[ArrayRef], fill: Option<&ArrayRef>) 
     tables.iter().map(|table| child(table.as_struct(), position)).collect()
 }
 
-pub(crate) fn repeat(scalar: &ArrayRef, batches: &[usize]) -> Result<Vec<ArrayRef>> {
+/// An array of one row as an array of each of these lengths.
+pub fn repeat(scalar: &ArrayRef, batches: &[usize]) -> Result<Vec<ArrayRef>> {
     let longest = batches.iter().copied().max().unwrap_or(0);
     let repeated = take(scalar, UInt32Array::from_value(0, longest))?;
     Ok(batches.iter().map(|&rows| repeated.slice(0, rows)).collect())

@@ -47,7 +47,8 @@ struct Encoded {
     number: u32,
 }
 
-pub(super) fn canonical(column: &ArrayRef) -> Result<ArrayRef> {
+/// Equal keys get equal bits.
+pub fn canonical(column: &ArrayRef) -> Result<ArrayRef> {
     let column = plain(column)?;
     Ok(match column.data_type() {
         DataType::Float64 => Arc::new(

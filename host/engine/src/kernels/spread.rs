@@ -1,9 +1,10 @@
 //! The mean and deviation of numbers that come in pieces.
 
 use arrow_array::{Array, Float64Array};
+use serde::{Deserialize, Serialize};
 
 /// Of the numbers that are not null.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Spread {
     pub count: f64,
     pub mean: f64,

@@ -56,6 +56,7 @@ pub(super) fn define(function: &Function, reads: &mut Reads<'_, '_>) -> Result<C
             .position(|parameter| attributes.draws.as_ref() == Some(&parameter.name)),
         needs: attributes.needs.clone(),
         cache: attributes.cache,
+        is_unpredictable: false,
     })
 }
 

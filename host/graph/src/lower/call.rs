@@ -131,6 +131,7 @@ impl<'a> Lowering<'a> {
                 parameter: 0,
                 yields: Yields::Values,
                 ambient: call.ambient(),
+                may_differ: call.may_differ(),
                 is_cached_apart: self.request.caches && (takes_whole || call.cache.is_some()),
             },
             label: format!("`{}`", node.name),

@@ -8,7 +8,7 @@ use super::values::{Extent, ValueId};
 use super::{Lowered, Lowering};
 use crate::plan::RowSetId;
 use crate::schedule::postorder;
-use crate::{Error, ErrorKind, NodeId, Role, Shape};
+use crate::{Error, ErrorKind, Node, NodeId, Role, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Origin {
@@ -75,7 +75,7 @@ impl Lowering<'_> {
             };
             let mut own = match sources(id) {
                 None => vec![Origin::Node(id)],
-                Some(_) if node.is_input() => Vec::from_iter(self.input_origin(&node.name)),
+                Some(_) if node.is_input() => Vec::from_iter(self.input_origin(node)),
                 Some(sources) => {
                     sources.iter().rev().map(seen).max_by_key(|all| all.len()).unwrap_or_default().to_vec()
                 }
@@ -86,14 +86,13 @@ impl Lowering<'_> {
         origins.remove(&id).unwrap_or_default()
     }
 
-    fn input_origin(&self, name: &str) -> Option<Origin> {
-        match self.supplies.find(name)? {
+    fn input_origin(&self, input: &Node) -> Option<Origin> {
+        match self.supplies.find(&input.name)? {
             Found::Config(_) => None,
             Found::Columns(tables) => Some(Origin::Table(tables[0])),
-            Found::Named(position) => match self.request.supplied[position].shape {
+            Found::Named(position) => match &self.request.supplied[position].shape {
                 Shape::Table { .. } => Some(Origin::Table(position)),
-                Shape::Column | Shape::Literal { array: true } => Some(Origin::Caller),
-                Shape::Scalar | Shape::Literal { array: false } => None,
+                shape => shape.has_rows(input.returns.ty().known()).then_some(Origin::Caller),
             },
         }
     }

@@ -192,8 +192,7 @@ impl<'a> Lowering<'a> {
         if node.fans_out {
             return self.overridden_list(id, position);
         }
-        let has_rows =
-            !matches!(self.request.supplied[position].shape, Shape::Scalar | Shape::Literal { array: false });
+        let has_rows = self.request.supplied[position].shape.has_rows(node.returns.ty().known());
         let origin =
             has_rows.then(|| self.inherited_origin(id).or_else(|| self.sole_table_origin())).flatten();
         if origin == Some(Origin::Node(id))
@@ -225,14 +224,10 @@ impl<'a> Lowering<'a> {
     /// A value given by name, on the rows of `origin` if it has rows.
     fn supplied(&mut self, position: usize, ty: Option<&Type>, origin: Option<Origin>) -> Lowered {
         let supplied = &self.request.supplied[position];
-        let is_column = match &supplied.shape {
-            Shape::Table { columns } => return self.read_table(position, columns, ty, origin),
-            Shape::Scalar => false,
-            Shape::Column => true,
-            Shape::Literal { array } => {
-                *array && !matches!(ty, Some(Type::List(_) | Type::Bytes | Type::Opaque(_)))
-            }
-        };
+        if let Shape::Table { columns } = &supplied.shape {
+            return self.read_table(position, columns, ty, origin);
+        }
+        let is_column = supplied.shape.has_rows(ty);
         let value = self.bind(supplied.label(), Bound::Supplied(position), ty, is_column);
         if !is_column {
             return Ok(value);

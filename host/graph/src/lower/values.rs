@@ -59,7 +59,7 @@ impl Op {
     /// Whether it may give another value if it is run again.
     pub fn is_impure(&self) -> bool {
         match self {
-            Self::Step(step) => step.action == Action::Call && step.ambient != Ambient::default(),
+            Self::Step(step) => step.action == Action::Call && step.may_differ,
             other => matches!(other, Self::Host(HostOp::Http(..))),
         }
     }
@@ -79,6 +79,8 @@ pub(crate) struct StepOp {
     pub parameter: u32,
     pub yields: Yields,
     pub ambient: Ambient,
+    /// Whether a second call with the same arguments may give another value.
+    pub may_differ: bool,
     /// Whether it has a stage of its own, so that no change to its neighbours makes it run again.
     pub is_cached_apart: bool,
 }

@@ -139,7 +139,15 @@ impl Builder<'_, '_> {
         let (kind, inputs, outputs) = match &value.op {
             _ if is_recalled => (Kind::Replay(self.held.place(id)), Vec::new(), vec![id]),
             Op::Reduce(merge) => {
-                let kind = Kind::Reduce { held: self.held.place(id), merge: stage::merging(merge) };
+                let kind = Kind::Reduce {
+                    held: self.held.place(id),
+                    merge: crate::plan::Stage::merging(
+                        merge.node,
+                        merge.module,
+                        merge.function,
+                        merge.parameter,
+                    ),
+                };
                 (kind, self.read_all(id), Vec::new())
             }
             Op::Step(_) => {

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 
 use crate::lower::values::{Extent, Op, StepOp, ValueId, Values, Yields};
 use crate::plan::{Action, Length, Port, Program, Slot, Stage, Step, Stream};
-use crate::{Ambient, Type};
+use crate::{Ambient, ModuleId, NodeId, Type};
 
 /// The stage, and the values that come out of it. `read` gives the morsel's slot for an input.
 pub(super) fn build(
@@ -58,20 +58,28 @@ pub(super) fn build(
     (stage, [emitted, states].concat())
 }
 
-/// A stage of one step, which merges each list of states that it is pushed. Those are in slot 0.
-pub(super) fn merging(merge: &StepOp) -> Stage {
-    let &StepOp { node, module, action, function, parameter, .. } = merge;
-    let program = Program {
-        slots: 2,
-        steps: vec![Step { action, function, parameter, arguments: 1, result: 1 }],
-        arguments: vec![0],
-        constants: Vec::new(),
-        inputs: vec![Port::Columns(vec![0])],
-        output: Some(Port::Columns(vec![1])),
-        ..Program::default()
-    };
-    let streams = vec![Stream { slots: vec![0], types: vec![Type::List(Box::new(Type::Bytes))] }];
-    Stage { module, program, nodes: vec![node], streams, emits: vec![Type::Bytes], length: Length::OfBatch }
+impl Stage {
+    /// A stage of one step, which merges each list of states that it is pushed. Those are in slot 0.
+    pub fn merging(node: NodeId, module: ModuleId, function: u32, parameter: u32) -> Self {
+        let program = Program {
+            slots: 2,
+            steps: vec![Step { action: Action::Merge, function, parameter, arguments: 1, result: 1 }],
+            arguments: vec![0],
+            constants: Vec::new(),
+            inputs: vec![Port::Columns(vec![0])],
+            output: Some(Port::Columns(vec![1])),
+            ..Program::default()
+        };
+        let streams = vec![Stream { slots: vec![0], types: vec![Type::List(Box::new(Type::Bytes))] }];
+        Self {
+            module,
+            program,
+            nodes: vec![node],
+            streams,
+            emits: vec![Type::Bytes],
+            length: Length::OfBatch,
+        }
+    }
 }
 
 fn step(values: &Values, id: ValueId) -> &StepOp {

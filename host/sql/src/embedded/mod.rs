@@ -21,6 +21,7 @@ use futures::{FutureExt, StreamExt};
 use tokio::runtime::Runtime;
 use wadi_engine::{Function, Monitor, column_key};
 use wadi_graph::{Error, ErrorKind, Result};
+use wadi_store::PerProcess;
 
 use crate::background::{Batches, Emit, STACK};
 use crate::query::{Bound, Engine, as_query};
@@ -29,7 +30,7 @@ use crate::syntax::rename::{call, each_expr, value_name};
 
 const MEMORY: u64 = 2 << 30;
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+static RUNTIME: PerProcess<Runtime> = PerProcess::new(|| {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder
         .thread_name("wadi-sql")
@@ -199,7 +200,7 @@ impl Embedded {
         let (stop, stopped) = futures::channel::oneshot::channel::<()>();
         let run = move |emit: Emit<'_>| {
             let outcome = futures::future::select(execute(state, plan, emit).boxed(), stopped);
-            match RUNTIME.block_on(outcome) {
+            match RUNTIME.get().block_on(outcome) {
                 futures::future::Either::Left((outcome, _)) => outcome.map_err(explain),
                 futures::future::Either::Right(_) => Ok(()),
             }

@@ -1,6 +1,6 @@
 //! Runs a request in the background, for threads that cannot await.
 
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
@@ -8,10 +8,12 @@ use tokio::task::AbortHandle;
 use wadi_engine::Monitor;
 use wadi_graph::{Error, ErrorKind, Result};
 
+use crate::PerProcess;
+
 /// How soon a cancelled run stops waiting.
 const NAP: Duration = Duration::from_millis(50);
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+static RUNTIME: PerProcess<Runtime> = PerProcess::new(|| {
     tokio::runtime::Builder::new_multi_thread()
         .thread_name("wadi-io")
         .enable_all()
@@ -29,7 +31,7 @@ impl<T: Send + 'static> Task<T> {
     pub fn start(request: impl Future<Output = T> + Send + 'static) -> Self {
         let outcome = Arc::new((Mutex::new(None), Condvar::new()));
         let own = outcome.clone();
-        let task = RUNTIME.spawn(async move {
+        let task = RUNTIME.get().spawn(async move {
             let value = request.await;
             *own.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
             own.1.notify_all();

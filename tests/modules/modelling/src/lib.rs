@@ -58,9 +58,9 @@ fn staff(staff_url: &str) -> Scan {
 
 #[node(
     template,
-    window(rows = length, order = time, lag = lag, min = least),
+    window(rows = length, order = time, lag = lag, min = fewest),
     by = key,
-    default(key = None, time = None, lag = 0, least = 1),
+    default(key = None, time = None, lag = 0, fewest = 1),
 )]
 fn rolling(value: Window<f64>) -> f64 {
     value.mean()

@@ -2,16 +2,35 @@
 
 use std::collections::HashSet;
 
+use wadi_graph::plan::Plan;
 use wadi_graph::{
     Definition, Description, Effect, Error, ErrorKind, Graph, Mark, NodeId, Policy, Purpose, Result,
     TagFilter, Trust,
 };
-use wadi_store::{Location, redacted};
 
-use crate::grants::{Grant, Grants};
+use crate::{Grant, Grants, Location, redacted};
+
+pub const ALWAYS_PROTECTED: &str = "pii";
 
 /// Each protected tag, and what has it in the project as it was before any swap or replacement.
-pub(crate) type Protected = Vec<(TagFilter, Vec<Mark>)>;
+pub type Protected = Vec<(TagFilter, Vec<Mark>)>;
+
+/// Each node that may not run: it lacks a grant, or would be given what its slot may not see.
+pub struct Refusals(Vec<(NodeId, Error)>);
+
+impl Refusals {
+    /// Fails with all that is wrong whatever the request, and with each node that no run could have.
+    pub fn validate(&self, graph: &Graph) -> Result<()> {
+        Error::all(graph.validate().err().into_iter().chain(self.0.iter().map(|(_, error)| error.clone())))
+    }
+
+    pub fn admit(&self, graph: &Graph, plan: Plan) -> Result<Plan> {
+        let mut runs = vec![false; graph.nodes().len()];
+        plan.nodes.iter().for_each(|&id| runs[id] = true);
+        plan.overridden.iter().for_each(|&id| runs[id] = false);
+        Error::all(self.0.iter().filter(|(id, _)| runs[*id]).map(|(_, error)| error.clone())).map(|()| plan)
+    }
+}
 
 impl Grants {
     /// The first grant of a slot by which data could leave, in words.
@@ -42,8 +61,7 @@ impl Grants {
         graph.marks(&graph.bearers(tag), |node| self.is_lifted(node))
     }
 
-    /// Each node that may not run: it lacks a grant, or would be given what its slot may not see.
-    pub fn refusals(&self, graph: &mut Graph, protected: &Protected) -> Vec<(NodeId, Error)> {
+    pub fn refusals(&self, graph: &mut Graph, protected: &Protected) -> Refusals {
         let leaks = graph.protect(&self.policy(graph, protected));
         let unmet = graph.nodes().iter().enumerate().filter_map(|(id, node)| {
             let Definition::Call(call) = &node.definition else { return None };
@@ -51,7 +69,7 @@ impl Grants {
             let error = self.meet(slot, call).err()?;
             Some((id, error.context(format!("node `{}` of module `{slot}` lacks a grant", node.name))))
         });
-        unmet.chain(leaks).collect()
+        Refusals(unmet.chain(leaks).collect())
     }
 
     fn policy(&self, graph: &Graph, protected: &Protected) -> Policy {

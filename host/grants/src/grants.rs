@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use wadi_graph::attributes::Needs;
 use wadi_graph::{Call, Error, ErrorKind, Result, toml_key};
-use wadi_store::{HttpGrant, Location, redacted};
+use wadi_manifest::{LOCK_FILE, MANIFEST, OWN_FOLDER};
 
-use crate::lock::LOCK_FILE;
-use crate::project::{MANIFEST, OWN_FOLDER};
+use crate::{HttpGrant, Location, redacted};
 
 /// One thing that a slot may do. `docs/security.md` describes each.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Grant {
     /// A file, or all under a folder, a URL or `db://connection`.
@@ -34,24 +34,50 @@ pub enum Grant {
     Lifts(String),
 }
 
+impl Grant {
+    /// Those of one table of `[grants]`.
+    pub fn listed(given: &wadi_manifest::Grants) -> impl Iterator<Item = Self> {
+        let lists = [
+            (&given.read, Self::Read as fn(String) -> Self),
+            (&given.write, Self::Write),
+            (&given.sees, Self::Sees),
+            (&given.lifts, Self::Lifts),
+        ];
+        let lists = lists
+            .into_iter()
+            .flat_map(|(list, grant)| list.iter().flat_map(|list| list.iter()).cloned().map(grant));
+        let flags = [
+            (given.clock, Self::Clock),
+            (given.entropy, Self::Entropy),
+            (given.private_network, Self::PrivateNetwork),
+        ];
+        let flags = flags.into_iter().filter(|(flag, _)| *flag == Some(true)).map(|(_, grant)| grant);
+        let http = given.http.iter().flat_map(|list| list.iter().cloned());
+        lists.chain(flags).chain(
+            http.map(|http| Self::Http { allow: http.allow, headers: http.headers.0.into_iter().collect() }),
+        )
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Right {
+pub enum Right {
     Read,
     Write,
 }
 
-#[derive(Default)]
-pub(crate) struct Grants {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Grants {
     pub root: PathBuf,
     pub given: IndexMap<String, Vec<Grant>>,
     /// The folder of each inner project, where its relative paths start.
     pub projects: IndexMap<String, PathBuf>,
     /// What is in it runs as native code.
+    #[serde(skip)]
     pub cache: Option<PathBuf>,
 }
 
 /// Where a URL's relative paths start, and the grants that hold it, if any do.
-pub(crate) struct Permit<'a> {
+pub struct Permit<'a> {
     pub root: &'a Path,
     pub within: Option<Vec<Location>>,
     pub private_network: bool,

@@ -1,6 +1,5 @@
 //! What a URL names, and whether a grant covers it.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
@@ -112,15 +111,27 @@ impl Location {
 }
 
 /// The path with every link resolved. It need not exist, so that a missing file can be called missing.
-fn real_path(path: &Path) -> Option<PathBuf> {
+#[cfg(not(target_arch = "wasm32"))]
+pub fn real_path(path: &Path) -> Option<PathBuf> {
     let path = std::path::absolute(if path.as_os_str().is_empty() { Path::new(".") } else { path }).ok()?;
     let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
     let missing = path.strip_prefix(existing).ok()?;
-    let real = fs::canonicalize(existing).ok()?;
+    let real = existing.canonicalize().ok()?;
     missing
         .components()
         .all(|part| matches!(part, Component::Normal(_)))
         .then(|| real.components().chain(missing.components()).collect())
+}
+
+/// A browser's files have no links, and none lies outside the project.
+#[cfg(target_arch = "wasm32")]
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    path.components().try_fold(PathBuf::new(), |mut real, part| match part {
+        Component::Normal(name) => Some(real.join(name)),
+        Component::CurDir => Some(real),
+        Component::ParentDir => real.pop().then_some(real),
+        Component::RootDir | Component::Prefix(_) => None,
+    })
 }
 
 #[cfg(test)]

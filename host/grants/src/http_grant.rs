@@ -1,10 +1,11 @@
 //! Which HTTP requests a slot may have sent.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use wadi_graph::{Error, ErrorKind, Result};
 
-use crate::{Location, Settings, redacted};
+use crate::{Location, redacted};
 
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -13,12 +14,12 @@ pub struct HttpGrant {
     methods: Vec<String>,
     prefix: Location,
     /// Added to each request that this grant covers. In a value, `${NAME}` is that environment variable.
-    pub headers: Settings,
+    pub headers: BTreeMap<String, String>,
 }
 
 impl HttpGrant {
     /// Reads `GET POST https://api.example.com/v1/`. With no method, it is GET.
-    pub fn parse(text: &str, headers: Settings) -> Result<Self> {
+    pub fn parse(text: &str, headers: BTreeMap<String, String>) -> Result<Self> {
         let mut methods: Vec<_> = text.split_whitespace().map(str::to_owned).collect();
         let url = methods.pop().filter(|url| {
             (url.starts_with("http://") || url.starts_with("https://")) && !url.contains(['?', '*'])

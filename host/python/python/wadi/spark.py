@@ -1,0 +1,92 @@
+"""Computes nodes over a Spark DataFrame."""
+
+from collections.abc import Iterator
+from functools import partial
+from operator import attrgetter
+from typing import Unpack
+
+import pyarrow as pa
+from pyspark import cloudpickle
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas import types
+from pyspark.sql.types import StructField, StructType
+
+from ._cluster import Options, Parcel, distribute, pieces
+from ._driver import Driver, Outputs
+from ._native import BUCKET, Batches
+
+_to_arrow = partial(types.to_arrow_schema, timezone="UTC")
+_SIGNED = {
+    pa.uint8(): pa.int16(),
+    pa.uint16(): pa.int32(),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20),
+}
+
+
+def with_columns(
+    driver: Driver, frame: DataFrame, outputs: Outputs = None, **options: Unpack[Options]
+) -> DataFrame:
+    """The frame with a column more for each output.
+
+    Folds and checks have run when it returns. The outputs are computed when Spark is asked for them.
+    """
+    context = frame.sparkSession.sparkContext
+    parcel = Parcel.of(driver, context.applicationId, context.broadcast, attrgetter("value"), cloudpickle)
+    return distribute(driver, _Operations(parcel), frame, _to_arrow(frame.schema), outputs, options)
+
+
+def _signed(type: pa.DataType) -> pa.DataType:
+    """Spark has no unsigned integers."""
+    if pa.types.is_list(type):
+        return pa.list_(type.value_field.with_type(_signed(type.value_type)))
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(_signed(field.type)) for field in type])
+    return _SIGNED.get(type, type)
+
+
+def _numbered(frame: DataFrame) -> DataFrame:
+    """Spark would take a dot or a backtick in a column's name for syntax."""
+    return frame.toDF(*map(str, range(len(frame.columns))))
+
+
+def _result_schema(frame: DataFrame, result: Batches) -> StructType:
+    known, before = {field.name: field for field in frame.schema}, _to_arrow(frame.schema)
+
+    def spark_field(field: pa.Field) -> StructField:
+        # A column that passes through keeps what Arrow cannot say of it.
+        if field.name in known and before.field(field.name).type == field.type:
+            return known[field.name]
+        return StructField(field.name, types.from_arrow_type(_signed(field.type), prefer_timestamp_ntz=True))
+
+    return StructType(list(map(spark_field, pa.table(result).schema)))
+
+
+class _Operations:
+    def __init__(self, parcel: Parcel) -> None:
+        self.parcel = parcel
+
+    def select(self, frame: DataFrame, columns: list[str]) -> DataFrame:
+        return _numbered(frame).select(*(str(frame.columns.index(name)) for name in columns)).toDF(*columns)
+
+    def map(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
+        parcel, names, schema = self.parcel, frame.columns, _result_schema(frame, result)
+        wanted = _to_arrow(schema)
+
+        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for piece in pieces(batches):
+                yield from parcel.run(task, piece.rename_columns(names)).cast(wanted).to_batches()
+
+        return _numbered(frame).mapInArrow(run, schema)
+
+    def map_buckets(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
+        parcel, names, schema = self.parcel, frame.columns, _result_schema(frame, result)
+        wanted = _to_arrow(schema)
+
+        def run(bucket: pa.Table) -> pa.Table:
+            return parcel.run(task, bucket.rename_columns(names)).cast(wanted)
+
+        return _numbered(frame).groupBy(str(names.index(BUCKET))).applyInArrow(run, schema)
+
+    def collect(self, frame: DataFrame) -> list[pa.Table]:
+        return [frame.toArrow()]
