@@ -44,6 +44,7 @@ export function Editor({ path, text, isReadOnly, marks, shown, onChange }: Props
         keymap.of([indentWithTab]),
         indentUnit.of("    "),
         lintGutter(),
+        EditorView.lineWrapping,
         syntaxHighlighting(classHighlighter),
         Object.entries(LANGUAGES).find(([extension]) => path.endsWith(`.${extension}`))?.[1]() ?? [],
         EditorState.readOnly.of(isReadOnly),
