@@ -213,7 +213,7 @@ def now(x: int) -> float:
 """
     builder = sandboxed(source).with_settings(limits={"inline": {"memory": "100MiB"}})
     frame = cluster.frame(numbered(pa.table({"x": [1, 1, 200 << 20]})))
-    with pytest.raises(Exception, match="100 MiB"):
+    with pytest.raises(Exception, match="memory limit of 100.0 MiB"):
         cluster.table(cluster.with_columns(builder.build(), frame, "hoards"))
     with pytest.raises(wadi.DeniedError, match="clock"):
         cluster.with_columns(builder.build(), frame, "now")

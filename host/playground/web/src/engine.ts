@@ -10,7 +10,7 @@ type Answer<M extends keyof Service> = Awaited<ReturnType<Service[M]>>;
 export class Engine {
   private worker?: Worker;
   private sent = new Map<string, Content>();
-  private resolved?: Project;
+  private resolved?: [Project, Graph];
   private queue: Promise<unknown> = Promise.resolve();
   private abandon?: (problems: Problems) => void;
   private callStarted?: number;
@@ -66,6 +66,8 @@ export class Engine {
   }
 
   private async load(project: Project): Promise<Graph> {
+    // To resolve it again would lose its difference from the one before.
+    if (this.resolved?.[0] === project) return this.resolved[1];
     const files = new Map(Object.entries(project.files));
     const paths = [...new Set([...this.sent.keys(), ...files.keys()])];
     const changed = paths.filter((path) => this.sent.get(path) !== files.get(path));
@@ -75,7 +77,7 @@ export class Engine {
       changed.map((path) => [path, files.get(path) ?? null]),
       project.profile,
     );
-    this.resolved = project;
+    this.resolved = [project, graph];
     return graph;
   }
 
@@ -86,7 +88,7 @@ export class Engine {
   run(project: Project, outputs: string[]): Promise<Answer<"run">> {
     const asked: Asked = { outputs, inputs: project.inputs ?? [], overrides: project.overrides ?? [] };
     return this.inTurn(async () => {
-      if (this.resolved !== project) await this.load(project);
+      await this.load(project);
       return this.ask("run", asked);
     });
   }

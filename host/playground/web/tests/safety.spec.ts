@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { deflateSync, strToU8, unzipSync } from "fflate";
-import { button, card, downloaded, problems, replaceText, table, test } from "./site";
+import { button, card, csv, downloaded, problems, replaceText, table, test } from "./site";
 
 const link = (site, project) =>
   `${site.url}#share=${Buffer.from(deflateSync(strToU8(JSON.stringify({ version: 1, name: "linked", ...project })))).toString("base64")}`;
@@ -93,7 +93,7 @@ test("text from modules, data and links stays text", async ({ page, site }) => {
   await card(page, "said").click();
   await expect(page.locator(".preview")).toContainText(markup);
   await expect(page.locator("img[src=x]")).toHaveCount(0);
-  expect(String(await downloaded(page, "CSV"))).toContain("'=1+1");
+  expect(await csv(page)).toContain("'=1+1");
   expect(Object.keys(unzipSync(await downloaded(page, "Download"))).sort()).toEqual([
     "README.txt",
     "in.csv",

@@ -87,6 +87,9 @@ export async function downloaded(page: Page, name: string): Promise<Buffer> {
   return readFileSync(await (await saved).path());
 }
 
+/** Without the byte order mark that is there for spreadsheets. */
+export const csv = async (page: Page) => new TextDecoder().decode(await downloaded(page, "CSV"));
+
 export async function add(page: Page, group: string, name: string, value: string) {
   const fields = page.getByRole("group", { name: group });
   await fields.getByLabel("Name", { exact: true }).fill(name);

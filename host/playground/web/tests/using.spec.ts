@@ -8,6 +8,7 @@ import {
   add,
   button,
   card,
+  csv,
   downloaded,
   drop,
   problems,
@@ -26,22 +27,20 @@ test("the first result needs under 3 MB, and Python gives the same", async ({ pa
   const bytes = site.served.reduce((sum, file) => sum + file.gzipped(), 0);
   console.log(`the first result took ${bytes} bytes, with gzip`);
   expect(bytes).toBeLessThan(3e6);
-  const first = await downloaded(page, "CSV");
+  const first = await csv(page);
 
   await page.locator(".cm-content").press("Enter");
   await expect(page.getByText("twin in Rust")).toBeHidden();
   await settled(page);
   expect(site.served.some(({ path }) => path.includes("python"))).toBe(true);
-  const sorted = (csv) =>
-    String(csv)
-      .split("\n")
-      .map((line) =>
-        line
-          .split(",")
-          .sort()
-          .map((cell) => Number(cell).toFixed(12)),
-      );
-  expect(sorted(await downloaded(page, "CSV"))).toEqual(sorted(first));
+  const sorted = (text) =>
+    text.split("\n").map((line) =>
+      line
+        .split(",")
+        .sort()
+        .map((cell) => Number(cell).toFixed(12)),
+    );
+  expect(sorted(await csv(page))).toEqual(sorted(first));
 });
 
 test("the tour", async ({ page, site }) => {
@@ -61,11 +60,11 @@ test("the tour", async ({ page, site }) => {
 
   await button(page, "Next").click();
   await expect(problems(page)).toContainText("gs://people/absenteeism.csv was read from bundled sample data");
-  const fromGcp = await downloaded(page, "CSV");
+  const fromGcp = await csv(page);
   await button(page, "Swap to Azure").click();
   await expect(problems(page)).toContainText("az://people/absenteeism.csv was read from bundled sample data");
   await expect(problems(page)).toContainText("new code: raw_data_set");
-  expect(await downloaded(page, "CSV")).toEqual(fromGcp);
+  expect(await csv(page)).toEqual(fromGcp);
 
   await button(page, "Next").click();
   await button(page, "Lower the limit to 50").click();
@@ -108,9 +107,7 @@ test("edited Python runs, survives a reload and a link, and is the same in the c
     writeFileSync(info.outputPath(path), bytes);
   }
   expect(readFileSync(info.outputPath("README.txt"), "utf8")).toContain("wadi run --input weeks=8");
-  expect(wadi(info.outputDir, "run", "--input", "weeks=8", "--format", "csv")).toBe(
-    String(await downloaded(page, "CSV")),
-  );
+  expect(wadi(info.outputDir, "run", "--input", "weeks=8", "--format", "csv")).toBe(await csv(page));
 
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await button(page, "Share").click();
@@ -156,7 +153,7 @@ test("a dropped component and dropped data give the command's values", async ({ 
     await drop(page, name, readFileSync(file));
     await expect(page.locator(".cm-content")).toContainText(name);
     await settled(page);
-    expect(String(await downloaded(page, "CSV"))).toBe(expected);
+    expect(await csv(page)).toBe(expected);
   }
   await drop(page, "broken.wasm", Buffer.from("not Wasm"));
   await expect(problems(page)).toContainText("it is not a Wadi module");

@@ -36,6 +36,12 @@ export function App(): JSX.Element {
     <div class="app" onDragOver={(event) => event.preventDefault()} onDropCapture={drop}>
       <Header />
       <Tour />
+      {notice.value && (
+        <div class="notice" role="alert">
+          <span>{notice.value}</span>
+          <button onClick={() => (notice.value = "")}>Close</button>
+        </div>
+      )}
       <main data-panel={panel.value}>
         <nav class="tabs panels" aria-label="Panels">
           {names.map((name) => (
@@ -55,12 +61,6 @@ export function App(): JSX.Element {
           {lower === "results" ? <Results /> : lower === "setup" ? <Setup /> : <Runs />}
         </section>
       </main>
-      {notice.value && (
-        <div class="notice" role="alert">
-          <span>{notice.value}</span>
-          <button onClick={() => (notice.value = "")}>Close</button>
-        </div>
-      )}
     </div>
   );
 }

@@ -6,11 +6,11 @@ import { PLUGINS, type Pairs } from "../project";
 import { graph, project, set, update } from "../state";
 
 export function toggleOutput(name: string): Promise<void> {
-  const outputs = graph.value?.outputs ?? [];
-  return set(
-    ["outputs"],
-    JSON.stringify(outputs.includes(name) ? outputs.filter((own) => own !== name) : [...outputs, name]),
-  );
+  const before = graph.value!.outputs;
+  const outputs = before.includes(name) ? before.filter((own) => own !== name) : [...before, name];
+  // The next click may come before the next graph.
+  graph.value = { ...graph.value!, outputs };
+  return set(["outputs"], JSON.stringify(outputs));
 }
 
 interface ValuesProps {
