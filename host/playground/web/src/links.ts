@@ -21,7 +21,10 @@ export function linkTo({ name, files, inputs, overrides, profile }: Project): {
   if (json.length > LARGEST)
     throw new Error("the project's text is over 1 MiB, which is too much for a link");
   const packed = btoa(strFromU8(deflateSync(json), true));
-  return { link: `${SITE}#share=${packed}`, leftOut: Object.keys(files).filter((path) => !(path in kept)) };
+  return {
+    link: new URL(`#share=${packed}`, location.href).href,
+    leftOut: Object.keys(files).filter((path) => !(path in kept)),
+  };
 }
 
 function unpacked(packed: string): Project {
