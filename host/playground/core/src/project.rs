@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use wadi_engine::Module;
 use wadi_grants::{ALWAYS_PROTECTED, Grant, Grants, Protected, Refusals};
 use wadi_graph::{Assembly, Consumers, Graph, ModuleSpec, Part, Result};
-use wadi_manifest::Manifest;
+use wadi_manifest::{Manifest, split_place};
 use wadi_picture::{Format, Picture, Style, View};
 
 use crate::guest::PageModule;
@@ -17,6 +17,18 @@ pub struct Project {
     pub graph: Arc<Graph>,
     pub grants: Grants,
     pub refusals: Refusals,
+}
+
+/// A number would lose its type or its digits on its way through JavaScript.
+fn as_toml(value: &Json) -> String {
+    match value {
+        Json::Array(all) => format!("[{}]", Vec::from_iter(all.iter().map(as_toml)).join(", ")),
+        Json::Object(all) => {
+            let pairs = all.iter().map(|(key, own)| format!("{} = {}", json!(key), as_toml(own)));
+            format!("{{ {} }}", Vec::from_iter(pairs).join(", "))
+        }
+        plain => plain.to_string(),
+    }
 }
 
 impl Project {
@@ -91,7 +103,8 @@ impl Project {
             "edges": edges,
             "outputs": outputs,
             "slots": Vec::from_iter(&self.manifest.modules),
-            "config": Map::from_iter(self.manifest.config.clone()),
+            "config": Vec::from_iter(self.manifest.config.iter().map(|(key, value)| (key, as_toml(value)))),
+            "from": Vec::from_iter(self.manifest.from.iter().flatten().map(|place| split_place(place))),
             "problems": problems,
             "diff": earlier.map(|own| own.graph.diff(graph, Consumers::Project(&own.outputs()))),
         }))

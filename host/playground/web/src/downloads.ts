@@ -31,22 +31,30 @@ const isPlain = (path: string): boolean => path.split("/").every((part) => /^[^.
 
 /** Crates are in it as their components, so that it runs with no Rust toolchain. */
 export async function zipped(project: Project, engine: Engine): Promise<Uint8Array> {
-  const { slots, outputs } = await engine.resolve(project);
   const files = new Map(Object.entries(project.files));
-  let manifest = await engine.edit(
-    manifestOf(project),
-    settingKeys(project, "outputs"),
-    JSON.stringify(outputs),
-  );
-  for (const [slot, source] of slots.filter(([, own]) => !/^(wadi|oci[\w+]*):/.test(own))) {
-    const content = moduleOf(project, source)!;
-    if (isPlain(source) && /\.(py|wasm)$/.test(source)) continue;
+  let manifest = manifestOf(project);
+  // Work with errors in it can be taken away too.
+  const graph = await engine.resolve(project).catch(() => undefined);
+  if (graph)
+    manifest = await engine.edit(manifest, settingKeys(project, "outputs"), JSON.stringify(graph.outputs));
+  for (const [slot, source] of await engine.slots(project)) {
+    const content = moduleOf(project, source);
+    if (
+      content === undefined ||
+      source.startsWith("wadi:") ||
+      (isPlain(source) && /\.(py|sql|wasm)$/.test(source))
+    )
+      continue;
     const path = `build/${slot.replace(/\W/g, "_")}.${typeof content === "string" ? "py" : "wasm"}`;
     files.set(path, content).delete(source);
     manifest = await engine.edit(manifest, settingKeys(project, "modules", slot), JSON.stringify(path));
   }
   files.set(MANIFEST, manifest).set("README.txt", `In this folder:\n\n${command(project)}\n`);
   const entries: Zippable = {};
-  for (const [path, content] of files) if (isPlain(path)) entries[path] = await bytesOf(content, SITE);
+  for (const [path, content] of files) {
+    // A crate's component has the path of its folder.
+    const name = files.has(`${path}/src/lib.rs`) ? `${path}.wasm` : path;
+    if (isPlain(name)) entries[name] = await bytesOf(content, SITE);
+  }
   return zipSync(entries, { level: 1 });
 }

@@ -1,15 +1,19 @@
 // The page's side of the worker. Ending the worker is how a runaway module is stopped.
 
-import type { Content, Project } from "./project";
+import { manifestOf, type Content, type Pairs, type Project } from "./project";
 import { Problems, type Asked, type Graph, type Message, type Question, type Service } from "./protocol";
 
 export const SITE = new URL(".", location.href).href;
+
+/** A new worker is slow to start, so a call is given this long. */
+const PATIENCE_MS = 1000;
 
 type Answer<M extends keyof Service> = Awaited<ReturnType<Service[M]>>;
 
 export class Engine {
   private worker?: Worker;
   private sent = new Map<string, Content>();
+  private asked?: Project;
   private resolved?: [Project, Graph];
   private queue: Promise<unknown> = Promise.resolve();
   private abandon?: (problems: Problems) => void;
@@ -24,9 +28,10 @@ export class Engine {
     this.abandon?.(new Problems([reason]));
   }
 
-  /** How long the call of a module that is under way has taken. */
-  get stuckMs(): number {
-    return performance.now() - (this.callStarted ?? Infinity);
+  /** Stops a module that has long held the worker, unless it does so for this project. */
+  giveWayTo(project?: Project): void {
+    const isStuck = performance.now() - (this.callStarted ?? Infinity) > PATIENCE_MS;
+    if (isStuck && project !== this.asked) this.stop("the project has changed");
   }
 
   private ask<M extends keyof Service>(method: M, ...parameters: Parameters<Service[M]>): Promise<Answer<M>> {
@@ -71,7 +76,7 @@ export class Engine {
     const files = new Map(Object.entries(project.files));
     const paths = [...new Set([...this.sent.keys(), ...files.keys()])];
     const changed = paths.filter((path) => this.sent.get(path) !== files.get(path));
-    [this.sent, this.resolved] = [files, undefined];
+    [this.sent, this.asked, this.resolved] = [files, project, undefined];
     const graph = await this.ask(
       "resolve",
       changed.map((path) => [path, files.get(path) ?? null]),
@@ -79,6 +84,11 @@ export class Engine {
     );
     this.resolved = [project, graph];
     return graph;
+  }
+
+  /** None, if wadi.toml cannot be read. */
+  slots(project: Project): Promise<Pairs> {
+    return this.inTurn(() => this.ask("slots", manifestOf(project), project.profile)).catch(() => []);
   }
 
   resolve(project: Project): Promise<Graph> {

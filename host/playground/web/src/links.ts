@@ -14,6 +14,7 @@ function isShareable(content: unknown): content is Content {
 /** Data and components that were dropped in are never part of it. */
 export function linkTo({ name, files, inputs, overrides, profile }: Project): {
   link: string;
+  held: string[];
   leftOut: string[];
 } {
   const kept = Object.fromEntries(Object.entries(files).filter(([, content]) => isShareable(content)));
@@ -23,6 +24,7 @@ export function linkTo({ name, files, inputs, overrides, profile }: Project): {
   const packed = btoa(strFromU8(deflateSync(json), true));
   return {
     link: new URL(`#share=${packed}`, location.href).href,
+    held: Object.keys(kept).filter((path) => typeof kept[path] === "string"),
     leftOut: Object.keys(files).filter((path) => !(path in kept)),
   };
 }

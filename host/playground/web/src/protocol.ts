@@ -27,7 +27,10 @@ export interface Graph {
   edges: [number, number][];
   outputs: string[];
   slots: Pairs;
-  config: Record<string, unknown>;
+  /** Each value as TOML. */
+  config: Pairs;
+  /** Each file, after the one node that it is for. */
+  from: [node: string | null, path: string][];
   problems: string[];
   /** From the graph before it. */
   diff: Diff | null;
@@ -52,6 +55,7 @@ export interface Asked {
 }
 
 export interface Service {
+  slots(manifest: string, profile: Project["profile"]): Promise<Pairs>;
   /** `changed` has the files that differ from those that the worker has, and null for one that is gone. */
   resolve(changed: [string, Content | null][], profile: Project["profile"]): Promise<Graph>;
   /** An Arrow IPC stream for each result. */

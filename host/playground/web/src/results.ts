@@ -1,6 +1,6 @@
 // A run's results, read from Arrow for display.
 
-import { Type, tableFromIPC, type DataType } from "@uwdata/flechette";
+import { Precision, Type, tableFromIPC, type DataType } from "@uwdata/flechette";
 import type { Report } from "./protocol";
 
 export interface Column {
@@ -30,14 +30,39 @@ function decimal(digits: bigint, scale: number): string {
   return (digits < 0 ? "-" : "") + (scale > 0 ? `${whole.slice(0, -scale)}.${whole.slice(-scale)}` : whole);
 }
 
+function timestamp(ticks: bigint, digits: number): string {
+  const perSecond = 10n ** BigInt(digits);
+  const rest = ((ticks % perSecond) + perSecond) % perSecond;
+  const second = new Date(Number((ticks - rest) / perSecond) * 1000).toJSON()?.slice(0, -".000Z".length);
+  return second
+    ? second +
+        (rest
+          ? decimal(rest, digits)
+              .slice(1)
+              .replace(/(000)+$/, "")
+          : "")
+    : String(ticks);
+}
+
+/** With the fewest digits that give it back. */
+function float(value: number, isSingle: boolean): string {
+  if (Object.is(value, -0)) return "-0";
+  for (let digits = 1; isSingle && digits <= 9; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return String(short);
+  }
+  return String(value);
+}
+
 function text(value: unknown, type: DataType): string {
   if (value === null || value === undefined) return "null";
-  const iso = () => new Date(value as number).toJSON() ?? String(value);
   switch (type.typeId) {
     case Type.Date:
-      return iso().slice(0, 10);
+      return new Date(value as number).toJSON()?.replace(/T.*/, "") ?? String(value);
+    case Type.Float:
+      return float(value as number, type.precision < Precision.DOUBLE);
     case Type.Timestamp:
-      return iso().replace(/(\.000)?Z$/, type.timezone ? "Z" : "");
+      return timestamp(value as bigint, 3 * type.unit) + (type.timezone ? "Z" : "");
     case Type.Duration:
       return `${Number(value) / 1000 ** type.unit}s`;
     case Type.Decimal:
@@ -56,7 +81,7 @@ function text(value: unknown, type: DataType): string {
 export function outcomeOf({ report, streams }: { report: Report; streams: Uint8Array[] }): Outcome {
   const results = report.results.map((result, position): Result => {
     const ipc = streams[position]!;
-    const table = tableFromIPC(ipc, { useBigInt: true, useDecimalInt: true });
+    const table = tableFromIPC(ipc, { useBigInt: true, useBigIntTimestamp: true, useDecimalInt: true });
     const columns = table.schema.fields.map(({ name, type }, at): Column => {
       const values = table.getChildAt(at);
       return {

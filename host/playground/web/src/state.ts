@@ -12,8 +12,6 @@ export type Panel = "code" | "graph" | "results" | "setup" | "runs";
 
 /** The pause in typing that starts a run. */
 const PAUSE_MS = 250;
-/** A module that has held the worker this long gives way to a change, though a new worker is slower to start. */
-const PATIENCE_MS = 1000;
 
 export const project = signal<Project>({ name: "", files: {} });
 export const graph = signal<Graph | undefined>(undefined);
@@ -60,12 +58,10 @@ async function refreshOnce(own: Project): Promise<void> {
 async function refresh(): Promise<void> {
   if (isRefreshing) return;
   isRefreshing = true;
+  const watch = setInterval(() => engine.giveWayTo(project.value), PAUSE_MS);
   for (let own; own !== project.value;) await refreshOnce((own = project.value));
+  clearInterval(watch);
   [isRefreshing, status.value] = [false, ""];
-}
-
-function giveWay(): void {
-  if (engine.stuckMs > PATIENCE_MS) engine.stop("the project has changed");
 }
 
 export function update(changes: Partial<Project>, pauseMs = 0): void {
@@ -74,12 +70,13 @@ export function update(changes: Partial<Project>, pauseMs = 0): void {
     status.value ||= "Running…";
   });
   clearTimeout(timer);
-  timer = setTimeout(() => (giveWay(), void refresh()), pauseMs);
+  timer = setTimeout(() => void refresh(), pauseMs);
 }
 
 export function open(next: Project, path = Object.keys(next.files).find((own) => own.endsWith(".py"))): void {
   batch(() => {
     graph.value = outcome.value = diff.value = selected.value = undefined;
+    notice.value = "";
     [problems.value, project.value, opened.value] = [[], next, { path: path ?? MANIFEST }];
     update({});
   });
@@ -91,7 +88,10 @@ export function write(path: string, content: Content | undefined, pauseMs = 0): 
   update({ files }, pauseMs);
 }
 
-export const type = (path: string, text: string): void => write(path, text, PAUSE_MS);
+export function type(path: string, text: string): void {
+  notice.value = "";
+  write(path, text, PAUSE_MS);
+}
 
 /** Shows what goes wrong in something that the user asked for. */
 export async function attempt(work: () => unknown): Promise<void> {
@@ -106,7 +106,7 @@ let settings: Promise<void> = Promise.resolve();
 
 /** Changes a key of wadi.toml. `value` is TOML, or else a string; with none, the key goes. */
 export function set(keys: string[], value?: string): Promise<void> {
-  giveWay();
+  engine.giveWayTo();
   const edit = async () =>
     write(MANIFEST, await engine.edit(manifestOf(project.value), settingKeys(project.value, ...keys), value));
   // Each starts from the text that the one before it made.

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { deflateSync, strToU8, unzipSync } from "fflate";
-import { button, card, csv, downloaded, problems, replaceText, table, test } from "./site";
+import { button, card, csv, downloaded, problems, replaceText, table, test, works } from "./site";
 
 const link = (site, project) =>
   `${site.url}#share=${Buffer.from(deflateSync(strToU8(JSON.stringify({ version: 1, name: "linked", ...project })))).toString("base64")}`;
@@ -15,6 +15,11 @@ test("an endless loop is stopped, and the page lives on", async ({ page, site })
   await expect(page.locator(".scalars")).toHaveText("fine42");
 
   await page.goto(python(site, "while True: pass\n", 'limits.own.timeout = "1h"'));
+  await expect(page.locator(".cm-content")).toHaveText("while True: pass");
+  await replaceText(page, FINE);
+  await expect(page.locator(".scalars")).toHaveText("fine42");
+  await replaceText(page, "while True: pass\n");
+  await page.waitForTimeout(1000);
   await button(page, "Stop").click();
   await expect(problems(page)).toContainText("the run was stopped");
   await replaceText(page, FINE);
@@ -109,6 +114,6 @@ test("a link does not take the user's work, and a broken one says so", async ({ 
   await expect(page.getByText("This link cannot be opened")).toBeVisible();
   await page.goto(python(site, "def theirs() -> int:\n    return 1\n"));
   await expect(card(page, "theirs")).toBeVisible();
-  await page.getByLabel("Open").selectOption({ label: "your earlier work: marketing" });
+  await page.getByLabel("Open").selectOption((await works(page))[0]);
   await expect(page.locator(".scalars")).toHaveText("fine42");
 });

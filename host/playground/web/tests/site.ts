@@ -96,3 +96,7 @@ export async function add(page: Page, group: string, name: string, value: string
   await fields.getByLabel("Value", { exact: true }).fill(value);
   await fields.getByRole("button", { name: "Add" }).click();
 }
+
+/** The values of the user's works in the Open menu, the latest first. */
+export const works = (page: Page) =>
+  page.locator("optgroup[label='Your work'] option").evaluateAll((all) => all.map((own) => own.value));

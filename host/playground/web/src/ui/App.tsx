@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { addFile } from "../dropping";
+import { addFiles } from "../dropping";
 import { attempt, notice, panel, project, type Panel } from "../state";
 import { Code } from "./Code";
 import { GraphView } from "./GraphView";
@@ -23,9 +23,7 @@ function drop(event: DragEvent): void {
   // The editor would paste the file's text.
   event.preventDefault();
   event.stopPropagation();
-  void attempt(async () => {
-    for (const file of files) await addFile(file);
-  });
+  void attempt(() => addFiles(files));
 }
 
 export function App(): JSX.Element {

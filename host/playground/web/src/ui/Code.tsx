@@ -1,24 +1,26 @@
 import type { JSX } from "preact";
-import { addFile, addModule } from "../dropping";
+import { addFiles, addModule } from "../dropping";
 import { standIn } from "../examples/first";
+import { MANIFEST } from "../project";
 import { attempt, opened, placed, project, type } from "../state";
 import { Editor } from "./Editor";
-
-const NEW_MODULE = "def doubled(x: float) -> float:\n    return 2 * x\n";
 
 function newModule(): Promise<void> {
   let number = 1;
   while (`module_${number}.py` in project.value.files) number++;
-  return addModule(`module_${number}.py`, NEW_MODULE);
+  return addModule(`module_${number}.py`, `def answer_${number}() -> int:\n    return 6 * 7\n`);
 }
 
 async function choose(chooser: HTMLInputElement): Promise<void> {
-  for (const file of [...(chooser.files ?? [])]) await addFile(file);
+  const files = [...(chooser.files ?? [])];
   chooser.value = "";
+  await addFiles(files);
 }
 
 export function Code(): JSX.Element {
-  const [{ files }, { path }] = [project.value, opened.value];
+  const { files } = project.value;
+  // Dropped data may have taken the place of the open file.
+  const path = typeof files[opened.value.path] === "string" ? opened.value.path : MANIFEST;
   const [content, isRust] = [files[path], path.endsWith(".rs")];
   const marks = placed.value.flatMap(({ text, place }) =>
     place?.path === path ? [{ text, line: place.line }] : [],

@@ -1,29 +1,31 @@
 import type { JSX } from "preact";
 import { save, zipped } from "../downloads";
 import { EXAMPLES } from "../examples/all";
-import { earlier, openFresh, openInstead } from "../keeping";
+import { openFresh, openWork, works, type Work } from "../keeping";
 import { linkTo } from "../links";
 import { attempt, engine, notice, project, status } from "../state";
 import { goTo, step } from "./Tour";
 
 async function share(): Promise<void> {
-  const { link, leftOut } = linkTo(project.value);
-  const without = leftOut.length ? ` It leaves out ${leftOut.join(", ")}.` : "";
+  const { link, held, leftOut } = linkTo(project.value);
+  const contents = `It holds ${held.join(", ")}${leftOut.length ? `, and leaves out ${leftOut.join(", ")}` : ""}.`;
   try {
     await navigator.clipboard.writeText(link);
-    notice.value = `The link is copied. It holds your code and settings.${without}`;
+    notice.value = `The link is copied. ${contents}`;
   } catch {
-    notice.value = `Copy this link.${without}\n${link}`;
+    notice.value = `Copy this link. ${contents}\n${link}`;
   }
 }
 
 function choose(menu: HTMLSelectElement): void {
-  const [example, back] = [EXAMPLES.find(({ name }) => name === menu.value), earlier.value];
+  const [chosen, example] = [menu.value, EXAMPLES.find(({ name }) => name === menu.value)];
   [menu.value, step.value] = ["", undefined];
-  if (example) return openFresh(example);
-  earlier.value = undefined;
-  if (back) openInstead(back);
+  if (example) openFresh(example);
+  else void attempt(() => openWork(chosen));
 }
+
+const labelOf = ({ name, time }: Work): string =>
+  `${name}, ${new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}`;
 
 function toggleTheme(): void {
   const { dataset } = document.documentElement;
@@ -47,10 +49,20 @@ export function Header(): JSX.Element {
       <div class="actions">
         <select aria-label="Open" onChange={(event) => choose(event.currentTarget)}>
           <option value="">Open…</option>
-          {earlier.value && <option value=" earlier">your earlier work: {earlier.value.name}</option>}
-          {EXAMPLES.map(({ name }) => (
-            <option key={name}>{name}</option>
-          ))}
+          <optgroup label="Examples">
+            {EXAMPLES.map(({ name }) => (
+              <option key={name}>{name}</option>
+            ))}
+          </optgroup>
+          {works.value.length > 0 && (
+            <optgroup label="Your work">
+              {works.value.map((work) => (
+                <option key={work.id} value={work.id}>
+                  {labelOf(work)}
+                </option>
+              ))}
+            </optgroup>
+          )}
         </select>
         <button onClick={() => goTo(0)}>Tour</button>
         <button onClick={() => attempt(share)}>Share</button>

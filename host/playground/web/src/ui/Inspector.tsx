@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { placeOf } from "../places";
 import { problemsOf, type GraphNode } from "../protocol";
 import { histogram, outcomeOf, type Outcome, type Result } from "../results";
-import { engine, graph, project, selected, show } from "../state";
+import { engine, graph, outcome, problems, project, selected, show } from "../state";
 import { milliseconds } from "./Results";
 import { toggleOutput } from "./Setup";
 
@@ -20,7 +20,7 @@ function usePreview(name: string): Partial<Outcome> | undefined {
       .then(outcomeOf, (error: unknown) => ({ problems: problemsOf(error) }))
       .then((found) => isWanted && setPreview(found));
     return () => void (isWanted = false);
-  }, [name, graph.value]);
+  }, [name, graph.value, !outcome.value && problems.value[0]]);
   return preview;
 }
 

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { save } from "../downloads";
 import type { Diff } from "../protocol";
 import type { Outcome } from "../results";
-import { attempt, diff, engine, outcome, placed, show, status } from "../state";
+import { attempt, diff, engine, outcome, panel, placed, show, status } from "../state";
 import { Table } from "./Table";
 
 export const milliseconds = (taken: number): string => `${taken.toFixed(taken < 10 ? 1 : 0)} ms`;
@@ -51,6 +51,8 @@ function Values({ own }: { own: Outcome }): JSX.Element {
     own.results.find((each) => each.isScalar),
     own.results.filter((each) => !each.isScalar),
   ];
+  // As a table too, where they can be downloaded.
+  if (scalars && tables.length) tables.push(scalars);
   const table = tables[chosen] ?? tables[0];
   const download = async (name: string) => save(name, await engine.convert((table ?? scalars)!.ipc, name));
   return (
@@ -96,6 +98,9 @@ export function Results(): JSX.Element {
           <div key={text} class="problem" role="alert">
             <pre>{text}</pre>
             {place && <button onClick={() => show(place)}>Line {place.line}</button>}
+            {/--(input|config|override)/.test(text) && (
+              <button onClick={() => (panel.value = "setup")}>Set it here</button>
+            )}
           </div>
         ))}
         {diff.value && <Changes own={diff.value} />}

@@ -2,15 +2,19 @@
 
 import type { JSX } from "preact";
 import { command } from "../downloads";
+import { forget } from "../keeping";
 import { PLUGINS, type Pairs } from "../project";
-import { graph, project, set, update } from "../state";
+import { attempt, graph, problems, project, set, update } from "../state";
 
-export function toggleOutput(name: string): Promise<void> {
-  const before = graph.value!.outputs;
-  const outputs = before.includes(name) ? before.filter((own) => own !== name) : [...before, name];
+export async function toggleOutput(name: string): Promise<void> {
+  const [before, { files }] = [graph.value!, project.value];
+  const outputs = before.outputs.includes(name)
+    ? before.outputs.filter((own) => own !== name)
+    : [...before.outputs, name];
   // The next click may come before the next graph.
-  graph.value = { ...graph.value!, outputs };
-  return set(["outputs"], JSON.stringify(outputs));
+  graph.value = { ...before, outputs };
+  await set(["outputs"], JSON.stringify(outputs));
+  if (project.value.files === files) graph.value = before;
 }
 
 interface ValuesProps {
@@ -36,8 +40,9 @@ function Values({ title, values, suggestions, onChange }: ValuesProps): JSX.Elem
           <code>{name}</code>
           <input
             aria-label={name}
-            key={value}
-            defaultValue={value}
+            ref={(field) => {
+              if (field && field !== document.activeElement) field.value = value;
+            }}
             onChange={(event) => onChange(name, event.currentTarget.value)}
           />
           <button aria-label={`Remove ${name}`} onClick={() => onChange(name)}>
@@ -67,14 +72,14 @@ function change(key: "inputs" | "overrides", name: string, value?: string): void
 }
 
 export function Setup(): JSX.Element {
-  const [{ nodes = [], outputs = [], slots = [], config = {} } = {}, own] = [graph.value, project.value];
+  const [{ nodes = [], outputs = [], slots = [], config = [] } = {}, own] = [graph.value, project.value];
   const named = (kind: string) => nodes.filter((node) => node.kind === kind).map(({ name }) => name);
   const files = Object.keys(own.files).filter(
     (path) => /\.(py|wasm)$/.test(path) || `${path}/src/lib.rs` in own.files,
   );
-  const spelt = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
   return (
     <div class="setup">
+      {problems.value[0] && <pre class="wide bad">{problems.value[0].split("\n")[0]}</pre>}
       <fieldset>
         <legend>Modules</legend>
         {slots.map(([slot, source]) => (
@@ -97,7 +102,7 @@ export function Setup(): JSX.Element {
       </fieldset>
       <Values
         title="Config"
-        values={Object.entries(config).map(([key, value]) => [key, spelt(value)])}
+        values={config}
         suggestions={named("input")}
         onChange={(key, value) => set(["config", key], value)}
       />
@@ -124,6 +129,11 @@ export function Setup(): JSX.Element {
       </fieldset>
       <p class="wide faint">
         In the downloaded project: <code>{command(own)}</code>
+      </p>
+      <p class="wide">
+        <button onClick={() => confirm("Remove this work from the browser?") && attempt(forget)}>
+          Forget this work
+        </button>
       </p>
     </div>
   );

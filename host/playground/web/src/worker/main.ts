@@ -28,6 +28,7 @@ async function start(site: string): Promise<Service> {
   const project: Project = { name: "", files: Object.create(null) };
   const unread = new Set<string>();
   return {
+    slots: async (manifest, profile) => core.slots(manifest, profile ?? undefined),
     async resolve(changed, profile) {
       for (const [path, content] of changed) {
         if (content === null) delete project.files[path];
