@@ -1,7 +1,9 @@
 //! Waits for a run with the GIL released, and stops it on Ctrl-C.
 
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -25,21 +27,49 @@ pub fn receive<T: Send>(
     }
 }
 
+type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+/// A thread that is kept for the caller's next run, since starting one takes longer than a small run.
+struct Helper {
+    /// A fork leaves the thread behind.
+    process: u32,
+    jobs: Sender<Job<'static>>,
+}
+
+thread_local! {
+    static IDLE: Cell<Option<Helper>> = const { Cell::new(None) };
+}
+
+impl Helper {
+    fn take() -> std::io::Result<Self> {
+        /// As much as a main thread has, which deep SQL and Python callbacks expect.
+        const STACK: usize = 8 << 20;
+        let process = std::process::id();
+        match IDLE.take() {
+            Some(own) if own.process == process => return Ok(own),
+            // Its channel may have been locked when the fork came.
+            inherited => std::mem::forget(inherited),
+        }
+        let (jobs, given) = channel::<Job<'_>>();
+        std::thread::Builder::new().stack_size(STACK).spawn(|| given.into_iter().for_each(|job| job()))?;
+        Ok(Self { process, jobs })
+    }
+}
+
 /// Python handles signals only on its main thread, and only while that is free to ask. So the work gets another.
 pub fn interruptibly<T: Send>(
     py: Python<'_>,
     monitor: &Monitor,
     work: impl FnOnce() -> T + Send,
 ) -> PyResult<T> {
-    /// As much as a main thread has, which deep SQL and Python callbacks expect.
-    const STACK: usize = 8 << 20;
-    let (alive, ended) = channel::<()>();
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .stack_size(STACK)
-            .spawn_scoped(scope, move || (work(), drop(alive)).0)?;
-        let waited = receive(py, &Mutex::new(ended), monitor);
-        let done = py.detach(|| thread.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        waited.map(|_| done)
-    })
+    let (helper, (sender, receiver)) = (Helper::take()?, channel());
+    let job: Job<'_> = Box::new(move || _ = sender.send(catch_unwind(AssertUnwindSafe(work))));
+    // SAFETY: this does not return until `work` has ended, so what that borrows outlives it.
+    let job = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) };
+    helper.jobs.send(job).expect("it lives as long as its sender");
+    let receiver = Mutex::new(receiver);
+    let waited = receive(py, &receiver, monitor)
+        .inspect_err(|_| py.detach(|| _ = receiver.lock().map(|own| own.recv())));
+    IDLE.set(Some(helper));
+    Ok(waited?.expect("a job always sends").unwrap_or_else(|panic| resume_unwind(panic)))
 }

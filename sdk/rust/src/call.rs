@@ -113,7 +113,12 @@ fn run_blocks<'a, P: Parameters<'a>, R: Output, const HAS_NULLS: bool>(
     let count = result.len() / (LANES * R::PLAIN_WIDTH);
     assert!(P::have_blocks(inputs, count));
     let parts = if HAS_NULLS { 1 } else { TURN / LANES };
-    for (turn, result) in result.chunks_exact_mut(parts * LANES * R::PLAIN_WIDTH).enumerate() {
+    let (turn_bytes, all_ones) = (parts * LANES * R::PLAIN_WIDTH, std::hint::black_box(usize::MAX));
+    for turn in 0..count / parts {
+        // The mask hides that this is a sequence. The compiler would then compute each store's address apart.
+        let start = (turn * turn_bytes) & all_ones;
+        // SAFETY: the mask changes nothing, and `count` blocks fit in `result`.
+        let result = unsafe { result.get_unchecked_mut(start..start + turn_bytes) };
         // The compiler would not unroll this much by itself.
         macro_rules! run {
             ($($part:literal)*) => {$(
