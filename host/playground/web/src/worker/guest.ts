@@ -1,6 +1,7 @@
 // One instance of a module, and all that it can call: see wit/module.wit.
 
 import type { Component } from "./components";
+import { MODULE_MEMORY } from "./memory";
 import { Denied, closedWasi } from "./wasi";
 
 export interface Module {
@@ -33,10 +34,22 @@ function undeclared(what: string, key: string): never {
   );
 }
 
+let spare = new Uint8Array();
+
+/** End to end, and good until the next call. */
+function joined(pieces: Uint8Array[]): Uint8Array {
+  // Pieces may overlap, so their sum is not bounded by the memory that they are in.
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  if (length > MODULE_MEMORY) throw new Error("the module emitted more than its memory can hold");
+  if (length > spare.length) spare = new Uint8Array(length);
+  pieces.reduce((at, piece) => (spare.set(piece, at), at + piece.length), 0);
+  return spare.subarray(0, length);
+}
+
 export class Guest {
   readonly nodes: Nodes;
   step?: number;
-  emitted?: Uint8Array[];
+  emitted?: Uint8Array;
   /** The message and location of a panic. */
   aborted?: [string, string];
   private lines: { step?: number; level: string; message: string }[] = [];
@@ -63,7 +76,7 @@ export class Guest {
         enter: (step: number) => void (this.step = step),
         emit: (pieces: Uint8Array[]) => {
           if (this.emitted) throw new Error("the module emitted more than one stream for a batch");
-          this.emitted = pieces;
+          this.emitted = joined(pieces);
         },
         abort: (message: string, location: string) => {
           this.aborted = [message.slice(0, LONGEST_TEXT), location.slice(0, LONGEST_TEXT)];

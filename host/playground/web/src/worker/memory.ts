@@ -1,5 +1,7 @@
 // A browser lets a Wasm memory grow to the maximum that its module states, so that is rewritten.
 
+export const MODULE_MEMORY = 2 ** 30;
+
 const PAGE = 65536;
 const HEADER = 8;
 const MEMORY_SECTION = 5;

@@ -56,12 +56,10 @@ export function sandbox(
     push: (number: number, rows: number, inputs: Span[][]) =>
       call(number, (own) => {
         own.nodes.push(rows, views(inputs));
-        return own.emitted?.reduce((length, piece) => length + piece.length, 0);
+        return own.emitted?.length;
       }),
-    copyEmitted(number: number, [address, length]: Span) {
-      const target = new Uint8Array(memory(), address, length);
-      guest(number).emitted?.reduce((at, piece) => (target.set(piece, at), at + piece.length), 0);
-    },
+    copyEmitted: (number: number, [address, length]: Span) =>
+      new Uint8Array(memory(), address, length).set(guest(number).emitted!),
     finish: (number: number) => call(number, (own) => own.nodes.finish()),
     listen: (number: number) => guest(number).listen(),
     close: (number: number) => void guests.delete(number),
