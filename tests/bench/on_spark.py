@@ -62,6 +62,8 @@ def spark(setup: Setup) -> None:
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     settings: dict[str, bool | float | str | None] = {
         "spark.driver.memory": "6g",
+        # It would paste each of Hamilton's 48 UDFs in wherever it is read, and run out of memory.
+        "spark.sql.optimizer.excludedRules": "org.apache.spark.sql.catalyst.optimizer.CollapseProject",
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
     }

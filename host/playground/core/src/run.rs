@@ -17,6 +17,7 @@ pub struct Asked {
     outputs: Vec<String>,
     inputs: Vec<(String, String)>,
     overrides: Vec<(String, String)>,
+    observes: bool,
 }
 
 fn supplies(project: &Project, asked: &Asked, world: &PageWorld<'_>) -> Result<(Vec<Supplied>, Vec<Value>)> {
@@ -65,7 +66,7 @@ pub fn run(project: &Project, files: &Files, asked: Asked) -> Result<(String, Ve
     let world = PageWorld::new(files, &project.grants);
     let (supplied, values) = supplies(project, &asked, &world)?;
     let targets = asked.outputs.into_iter().map(|name| vec![name]).collect();
-    let mut request = Request { targets, supplied, observes: true, ..Request::default() };
+    let mut request = Request { targets, supplied, observes: asked.observes, ..Request::default() };
     request.targets = side_by_side(project, &request).unwrap_or(request.targets);
     let prepared = prepare(project, &request)?;
     let (bindings, plan) = (wadi_engine::check(&prepared.planned, &values)?, prepared.plan()?);

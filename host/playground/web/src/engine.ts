@@ -1,7 +1,15 @@
 // The page's side of the worker. Ending the worker is how a runaway module is stopped.
 
 import { manifestOf, type Content, type Pairs, type Project } from "./project";
-import { Problems, type Asked, type Graph, type Message, type Question, type Service } from "./protocol";
+import {
+  HEARTBEAT_MS,
+  Problems,
+  type Asked,
+  type Graph,
+  type Message,
+  type Question,
+  type Service,
+} from "./protocol";
 
 export const SITE = new URL(".", location.href).href;
 
@@ -54,7 +62,10 @@ export class Engine {
           const reason =
             `the module \`${data.calling}\` was stopped: it went past its timeout of ${data.timeoutMs / 1000}s\n` +
             `  hint: raise \`timeout\` under [limits.${data.calling}] in wadi.toml`;
-          watchdog = setTimeout(() => this.stop(reason), Math.min(data.timeoutMs, 2 ** 31 - 1));
+          watchdog = setTimeout(
+            () => this.stop(reason),
+            Math.min(data.timeoutMs + HEARTBEAT_MS, 2 ** 31 - 1),
+          );
         }
       };
       worker.postMessage({ site: SITE, method, parameters } satisfies Question);
@@ -95,8 +106,13 @@ export class Engine {
     return this.inTurn(() => this.load(project));
   }
 
-  run(project: Project, outputs: string[]): Promise<Answer<"run">> {
-    const asked: Asked = { outputs, inputs: project.inputs ?? [], overrides: project.overrides ?? [] };
+  run(project: Project, outputs: string[], { observes = false } = {}): Promise<Answer<"run">> {
+    const asked: Asked = {
+      outputs,
+      inputs: project.inputs ?? [],
+      overrides: project.overrides ?? [],
+      observes,
+    };
     return this.inTurn(async () => {
       await this.load(project);
       return this.ask("run", asked);

@@ -52,6 +52,8 @@ export interface Asked {
   outputs: string[];
   inputs: Pairs;
   overrides: Pairs;
+  /** Whether the report has stages. */
+  observes: boolean;
 }
 
 export interface Service {
@@ -70,6 +72,9 @@ export interface Question {
   parameters: unknown[];
 }
 
+/** The page is told of calls no more often than this, since a message costs as much as a small call. */
+export const HEARTBEAT_MS = 20;
+
 export type Message =
   | { answer: unknown }
   /** `isFatal` says that the worker cannot go on. */
@@ -77,7 +82,7 @@ export type Message =
   | { status: string }
   /** A call of this slot's module starts now. */
   | { calling: string; timeoutMs: number }
-  | { returned: true };
+  | { closed: true };
 
 /** What went wrong, in Wadi's words. */
 export class Problems extends Error {

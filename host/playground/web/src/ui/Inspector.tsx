@@ -16,7 +16,7 @@ function usePreview(name: string): Partial<Outcome> | undefined {
     let isWanted = true;
     setPreview(undefined);
     void engine
-      .run(project.value, [name])
+      .run(project.value, [name], { observes: true })
       .then(outcomeOf, (error: unknown) => ({ problems: problemsOf(error) }))
       .then((found) => isWanted && setPreview(found));
     return () => void (isWanted = false);

@@ -1,6 +1,6 @@
 // The interface `sandbox` of ../../../core/core.wit.
 
-import type { Message } from "../protocol";
+import { HEARTBEAT_MS, type Message } from "../protocol";
 import { Guest, type Module, type Settings } from "./guest";
 import { Denied } from "./wasi";
 
@@ -26,15 +26,17 @@ export function sandbox(
   const views = (streams: Span[][]) =>
     streams.map((spans) => spans.map(([address, length]) => new Uint8Array(memory(), address, length)));
 
-  // Only the page can stop a call that never returns, so it is told of each.
+  // Only the page can stop a call that never returns. It watches from an instance's start to its end.
+  let toldAt = -Infinity;
   function watched<T>({ slot, timeoutMs }: Settings, work: () => T, own?: Guest): T {
-    tell({ calling: slot, timeoutMs });
+    if (!own || performance.now() - toldAt > HEARTBEAT_MS) {
+      toldAt = performance.now();
+      tell({ calling: slot, timeoutMs });
+    }
     try {
       return work();
     } catch (error) {
       throw stopOf(error, own);
-    } finally {
-      tell({ returned: true });
     }
   }
 
@@ -62,7 +64,11 @@ export function sandbox(
       new Uint8Array(memory(), address, length).set(guest(number).emitted!),
     finish: (number: number) => call(number, (own) => own.nodes.finish()),
     listen: (number: number) => guest(number).listen(),
-    close: (number: number) => void guests.delete(number),
+    close(number: number) {
+      guests.delete(number);
+      toldAt = -Infinity;
+      tell({ closed: true });
+    },
     milliseconds: () => performance.now(),
   };
 }
