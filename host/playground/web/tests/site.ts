@@ -38,7 +38,8 @@ export const test = base.extend({
       server.close();
       rmSync(folder, { recursive: true });
     },
-    { scope: "worker", timeout: 3_600_000 },
+    // The first use builds the site, and no test should be timed with that.
+    { scope: "worker", auto: true, timeout: 3_600_000 },
   ],
   // No test may see a request to another origin, or an error that nothing catches.
   watched: [
