@@ -18,6 +18,8 @@ git -C "$scratch/$name" -c user.name=test -c user.email=test@localhost commit --
 # With the tests' profile, so that their dependencies are not built again.
 cargo install --quiet --locked --debug --git "file://$scratch/$name" --root "$scratch/installed"
 python3 -m venv "$scratch/venv"
+# pip builds in a checkout of its own, so the next script must not trust what is built: see scripts/common.sh.
+rm -f "${CARGO_TARGET_DIR:-target}/last-checkout"
 MATURIN_PEP517_ARGS="--profile dev" "$scratch/venv/bin/pip" install --quiet --no-cache-dir "git+file://$scratch/$name"
 remove_source
 
