@@ -56,10 +56,10 @@ def sql_query(table: str) -> str:
     return f"SELECT {', '.join(OUTPUTS)} FROM ({query})"
 
 
-def hamilton_functions(value_type: str, result_type: str = "") -> str:
+def hamilton_functions(value_type: str) -> str:
     source = ""
     for name, kind, x, y in nodes():
-        source += f"def {name}({x}: {value_type}, {y}: {value_type}) -> {result_type or value_type}:\n"
+        source += f"def {name}({x}: {value_type}, {y}: {value_type}) -> {value_type}:\n"
         source += f"    return {formula(kind, x, y, value_type)}\n"
     return source
 
