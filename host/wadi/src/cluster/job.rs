@@ -4,19 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{RecordBatch, UInt32Array, new_empty_array};
+use arrow_array::{RecordBatch, UInt32Array};
 use arrow_schema::{DataType, SchemaRef};
 use indexmap::IndexMap;
-use wadi_engine::{
-    CheckResult, Collect, ColumnIndex, Event, Tally, Value, arrow_error, json_array, merge_states,
-};
-use wadi_graph::{
-    Checking, Definition, Distribution, Error, ErrorKind, Node, NodeId, Pin, Read, Result, Role, Round, Rule,
-    Setting, Spreading, Type,
-};
+use wadi_engine::{Value, arrow_error, json_array, merge_states};
+use wadi_graph::{Definition, Error, ErrorKind, Node, NodeId, Pin, Read, Result, Role, Round, Setting, Type};
 
 use super::ordering::{Lookback, ascending, comparable};
-use super::task::{Term, Work, array_from, from_cbor, judged};
+use super::supplies::role_of;
+use super::task::{Term, Work, array_from};
 use super::{Cluster, Layout, Task};
 use crate::{Driver, Request};
 
@@ -24,185 +20,29 @@ use crate::{Driver, Request};
 const SAMPLES: usize = 32;
 
 /// A frame, with the types of its columns.
-struct Typed<Frame>(Frame, SchemaRef);
+pub(super) struct Typed<Frame>(pub Frame, pub SchemaRef);
 
-struct Job<'a, C: Cluster> {
-    driver: &'a Driver,
-    cluster: &'a C,
-    layout: &'a Layout,
+pub(super) struct Job<'a, C: Cluster> {
+    pub driver: &'a Driver,
+    pub cluster: &'a C,
+    pub layout: &'a Layout,
     /// The caller's, with all that has been learnt so far, and no target.
-    request: Request,
+    pub request: Request,
     /// What tasks may need of that.
-    shared: IndexMap<String, (Role, Value)>,
-    frame: Typed<C::Frame>,
+    pub shared: IndexMap<String, (Role, Value)>,
+    pub frame: Typed<C::Frame>,
     /// Each node that a column of the frame supplies, and that column.
-    columns: IndexMap<NodeId, String>,
-}
-
-pub(super) fn role_of(node: &Node) -> Role {
-    if node.is_input() { Role::Input } else { Role::Override }
-}
-
-impl Request {
-    pub(super) fn pins(&self) -> Vec<Pin<'_>> {
-        let values = self.values.iter().filter(|(_, role, _)| *role != Role::Columns).map(|(name, ..)| name);
-        values.chain(self.files.iter().flat_map(|(node, _)| node)).map(|name| Pin::parse(name)).collect()
-    }
-
-    /// With the project's files for these nodes as its own.
-    pub(super) fn with_node_files(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
-        let mut request = self.clone();
-        let is_taken = |node: &str| !self.supplies(node) && is_wanted(node);
-        request.files.extend(
-            self.default_files.iter().filter(|(node, _)| node.as_deref().is_some_and(is_taken)).cloned(),
-        );
-        request
-    }
-
-    /// The same values, for a run on the way to this request's outputs.
-    pub(super) fn for_part(&self, outputs: impl IntoIterator<Item = String>) -> Self {
-        let mut request = self.clone();
-        (request.targets, request.recording) = (Vec::new(), None);
-        outputs.into_iter().fold(request, Self::output)
-    }
-}
-
-impl Driver {
-    /// The frame with the request's outputs as more columns. Folds and checks have run when it returns; the
-    /// outputs are computed when the cluster is asked for them.
-    pub fn distribute<C: Cluster>(
-        &self,
-        cluster: &C,
-        frame: C::Frame,
-        schema: SchemaRef,
-        request: &Request,
-        layout: &Layout,
-    ) -> Result<(C::Frame, Vec<CheckResult>)> {
-        let (graph, names) =
-            (self.graph(), Vec::from_iter(request.targets.iter().flat_map(|(names, _)| names.clone())));
-        let (fields, outputs) =
-            (schema.fields(), graph.find_all(&names).map_err(|error| error.and(graph.validate()))?);
-        let index = ColumnIndex::new(fields.iter().map(|field| field.name().as_str()))?;
-        // The frame takes the place of the project's main files, and of each that it has a column for.
-        let is_input = |node: &str| graph.position(node).is_some_and(|id| graph.nodes()[id].is_input());
-        let has_column = |node: &str| {
-            layout.columns.contains_key(node) || (is_input(node) && index.position(node).is_some())
-        };
-        let request = &request.with_node_files(|node| !has_column(node)).default_files(Vec::new());
-        let unsupplied = graph
-            .nodes()
-            .iter()
-            .enumerate()
-            .filter(|(_, node)| node.is_input() && !request.supplies(&node.name));
-        let mut positions: IndexMap<_, _> =
-            unsupplied.filter_map(|(id, node)| Some((id, index.position(&node.name)?))).collect();
-        for (node, column) in &layout.columns {
-            positions.insert(graph.find(node)?, index.find(column)?);
-        }
-        let term = |name: &String| match (index.find(name), graph.position(name)) {
-            (Err(_), Some(_)) => Ok(Term::Node(name.clone())),
-            (position, _) => Ok(Term::Column(fields[position?].name().clone())),
-        };
-        let terms = |names: &[String]| names.iter().map(term).collect::<Result<Vec<_>>>();
-        let (order, groups) = (terms(&layout.order_by)?, terms(&layout.group_by)?);
-
-        // An output that a column supplies under its own name is there already.
-        let is_there = |id: &NodeId| {
-            positions
-                .get(id)
-                .is_some_and(|&position| index.position(&graph.nodes()[*id].name) == Some(position))
-        };
-        let added: IndexMap<_, _> = outputs
-            .iter()
-            .filter(|id| !is_there(id))
-            .map(|&id| (id, graph.nodes()[id].name.clone()))
-            .collect();
-        Error::all(added.values().filter(|name| index.position(name).is_some()).map(|name| {
-            Error::new(ErrorKind::Request, format!("the frame has a column `{name}` already"))
-                .hint("drop it, or name it in `columns` to use it as it is")
-        }))?;
-        let columns: IndexMap<_, _> =
-            positions.iter().map(|(&id, &position)| (id, fields[position].name().clone())).collect();
-        let with_columns = positions.iter().fold(request.for_part([]), |request, (&id, &position)| {
-            request.supply(
-                graph.nodes()[id].name.clone(),
-                role_of(&graph.nodes()[id]),
-                new_empty_array(fields[position].data_type()).into(),
-            )
-        });
-        self.check(&with_columns.clone().for_part(names))?;
-
-        let (sources, mut roots) = (Vec::from_iter(columns.keys().copied()), outputs);
-        let laid_out = Vec::from_iter(order.iter().chain(&groups).filter_map(|term| self.node_of(term)));
-        let reaching = graph.reaching(
-            &sources,
-            &graph.needed_with(&laid_out, &with_columns.pins()),
-            &with_columns.pins(),
-        );
-        Error::all(reaching.iter().map(|&(id, _)| {
-            Error::new(
-                ErrorKind::Request,
-                format!(
-                    "`order_by` or `group_by` rests on `{}`, which sees many rows",
-                    graph.nodes()[id].name
-                ),
-            )
-        }))?;
-        roots.extend(laid_out);
-        let (has_order, has_groups) = (!order.is_empty(), !groups.is_empty());
-        let Distribution { rounds, varies, checked } = graph.distribute(&Spreading {
-            outputs: &roots,
-            columns: &sources,
-            given: &request.pins(),
-            has_order,
-            has_groups,
-        })?;
-        // A column beside them shows that the outputs are scalars, or on the frame's rows.
-        let beside =
-            graph.needed_with(&roots, &with_columns.pins()).into_iter().find(|id| columns.contains_key(id));
-        for id in added.keys().filter(|id| Some(**id) != beside) {
-            let names = beside.iter().chain([id]).map(|&id| &graph.nodes()[id].name);
-            let plan = self.check(&with_columns.clone().to_sink(names, Arc::new(Collect::default())))?;
-            if !varies[*id] && !plan.plan().is_scalar[*id] {
-                return Err(Error::new(
-                    ErrorKind::Request,
-                    format!("`{}` is not on the frame's rows", graph.nodes()[*id].name),
-                ));
-            }
-        }
-
-        let states = request.values.iter().filter(|(_, role, _)| *role == Role::State);
-        let shared = states.map(|(name, role, value)| (name.clone(), (*role, value.clone()))).collect();
-        let (kept, request) = (fields.len(), request.for_part([]).checks(Checking::None));
-        let mut job = Job {
-            driver: self,
-            cluster,
-            layout,
-            request,
-            shared,
-            frame: Typed(frame, schema.clone()),
-            columns,
-        };
-        rounds.into_iter().try_for_each(|round| job.play(round, &order, &groups))?;
-        let checks = job.check(&checked, &varies)?;
-        let nodes = added.values().map(|name| (name.clone(), name.clone())).collect();
-        let append = job.task(added.into_keys().collect(), Work::Append { kept, nodes })?;
-        Ok((job.map(&job.frame, &append, C::map)?.0, checks))
-    }
-
-    fn node_of(&self, term: &Term) -> Option<NodeId> {
-        if let Term::Node(name) = term { self.graph().position(name) } else { None }
-    }
+    pub columns: IndexMap<NodeId, String>,
 }
 
 type Mapper<C> = fn(&C, &<C as Cluster>::Frame, &Task, SchemaRef) -> Result<<C as Cluster>::Frame>;
 
 impl<'a, C: Cluster> Job<'a, C> {
-    fn node(&self, id: NodeId) -> &'a Node {
+    pub(super) fn node(&self, id: NodeId) -> &'a Node {
         &self.driver.graph().nodes()[id]
     }
 
-    fn play(&mut self, round: Round, order_by: &[Term], group_by: &[Term]) -> Result<()> {
+    pub(super) fn play(&mut self, round: Round, order_by: &[Term], group_by: &[Term]) -> Result<()> {
         let terms =
             |ids: &[NodeId]| Vec::from_iter(ids.iter().map(|&id| Term::Node(self.node(id).name.clone())));
         match round {
@@ -275,7 +115,7 @@ impl<'a, C: Cluster> Job<'a, C> {
     }
 
     /// With only the columns and the values that these nodes need.
-    fn task(&self, nodes: Vec<NodeId>, work: Work) -> Result<Task> {
+    pub(super) fn task(&self, nodes: Vec<NodeId>, work: Work) -> Result<Task> {
         let (graph, columns) =
             (self.driver.graph(), self.columns.keys().map(|&id| self.node(id).name.as_str()));
         let mut pins: Vec<_> =
@@ -307,7 +147,7 @@ impl<'a, C: Cluster> Job<'a, C> {
             .remove(0))
     }
 
-    fn map(
+    pub(super) fn map(
         &self,
         Typed(frame, schema): &Typed<C::Frame>,
         task: &Task,
@@ -318,7 +158,7 @@ impl<'a, C: Cluster> Job<'a, C> {
     }
 
     /// The frame with only the columns that supply nodes, and those among `terms`.
-    fn narrowed(&self, terms: &[Term]) -> Result<Typed<C::Frame>> {
+    pub(super) fn narrowed(&self, terms: &[Term]) -> Result<Typed<C::Frame>> {
         let Typed(frame, schema) = &self.frame;
         let is_read = |name: &String| {
             self.columns.values().any(|own| own == name)
@@ -338,7 +178,7 @@ impl<'a, C: Cluster> Job<'a, C> {
     }
 
     /// For each of the task's states or checks, what no rows make of it, and then what each piece does.
-    fn summaries(
+    pub(super) fn summaries(
         &self,
         frame: &Typed<C::Frame>,
         task: &Task,
@@ -366,7 +206,12 @@ impl<'a, C: Cluster> Job<'a, C> {
     }
 
     /// The frame with a bucket for each row, by ranges of the key that a sample shows to be of about one size.
-    fn routed(&self, frame: &Typed<C::Frame>, key: &[Term], lookback: Lookback) -> Result<Typed<C::Frame>> {
+    pub(super) fn routed(
+        &self,
+        frame: &Typed<C::Frame>,
+        key: &[Term],
+        lookback: Lookback,
+    ) -> Result<Typed<C::Frame>> {
         let (nodes, rows) = (
             || Vec::from_iter(key.iter().filter_map(|term| self.driver.node_of(term))),
             self.layout.rows_per_task.get(),
@@ -473,61 +318,5 @@ impl<'a, C: Cluster> Job<'a, C> {
                 (None, None) => Lookback { rows: usize::MAX, ..all },
             })
         })
-    }
-
-    /// Fails if any does that does not only warn.
-    fn check(&self, checked: &[NodeId], varies: &[bool]) -> Result<Vec<CheckResult>> {
-        let graph = self.driver.graph();
-        let all =
-            checked.iter().flat_map(|&id| (0..self.node(id).checks.len()).map(move |check| (id, check)));
-        let (mut tallies, mut together) = (Vec::new(), Vec::new());
-        let mut tally = |checks: Vec<(NodeId, usize)>, frame: Typed<C::Frame>, mapper| {
-            let nodes =
-                graph.find_all(&Vec::from_iter(checks.iter().flat_map(|&check| judged(graph, check).1)))?;
-            let task = self.task(nodes, Work::Summarise { states: Vec::new(), checks: checks.clone() })?;
-            for (check, parts) in checks.into_iter().zip(self.summaries(&frame, &task, mapper)?) {
-                tallies
-                    .push((check, parts.iter().map(|part| from_cbor(part)).collect::<Result<Vec<Tally>>>()?));
-            }
-            Ok::<_, Error>(())
-        };
-        let (spread, local): (Vec<_>, Vec<_>) = all.partition(|&check| {
-            judged(graph, check).1.iter().any(|name| graph.position(name).is_some_and(|id| varies[id]))
-        });
-        for check in spread {
-            match judged(graph, check) {
-                (Rule::Unique, nodes) => {
-                    let key = [Term::Node(nodes[0].clone())];
-                    tally(
-                        vec![check],
-                        self.routed(&self.narrowed(&[])?, &key, Lookback::default())?,
-                        C::map_buckets,
-                    )?;
-                }
-                _ => together.push(check),
-            }
-        }
-        if !together.is_empty() {
-            tally(together, self.narrowed(&[])?, C::map)?;
-        }
-        for check in local {
-            let (rule, nodes) = judged(graph, check);
-            let values = self.driver.execute(&self.request.for_part(nodes))?.values;
-            tallies.push((
-                check,
-                vec![Tally::of(rule, &values.values().map(Value::to_array).collect::<Result<Vec<_>>>()?)?],
-            ));
-        }
-
-        tallies.sort_by_key(|(check, _)| *check);
-        let verdict = |((id, check), parts): ((NodeId, usize), Vec<Tally>)| {
-            let mut all = Tally::default();
-            parts.into_iter().for_each(|part| all.add(part));
-            all.verdict(&self.node(id).name, &self.node(id).checks[check], graph.handles_private(id))
-        };
-        let results: Vec<_> = tallies.into_iter().map(verdict).collect();
-        results.iter().for_each(|result| self.request.monitor.notify(Event::Check(result)));
-        Error::all(results.iter().filter(|result| !result.warn).filter_map(CheckResult::error))
-            .map(|()| results)
     }
 }

@@ -1,8 +1,11 @@
 //! Computes nodes over a frame that lies on a cluster. The cluster schedules; Wadi only says what each task does.
 
+mod checks;
+mod distribute;
 mod job;
 mod ordering;
 mod scatter;
+mod supplies;
 mod task;
 
 use std::collections::BTreeMap;

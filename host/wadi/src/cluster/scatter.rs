@@ -5,7 +5,7 @@ use wadi_engine::Value;
 use wadi_graph::{NodeId, Result, Role, Scatter};
 
 use super::Task;
-use super::job::role_of;
+use super::supplies::role_of;
 use super::task::{Work, batch_of};
 use crate::{Driver, Outputs, Request};
 

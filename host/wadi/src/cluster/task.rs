@@ -19,6 +19,7 @@ use wadi_engine::{
 use wadi_graph::{Checking, Error, ErrorKind, Graph, NodeId, Result, Role, Rule, Type};
 
 use super::ordering::{Lookback, ascending, comparable, route};
+use super::supplies::role_of;
 use crate::{Driver, Request};
 
 /// The column that says which rows a task needs together.
@@ -160,12 +161,8 @@ impl Executor<'_> {
             .checks(Checking::None)
             .monitor(self.monitor.clone());
         for (node, name) in &head.columns {
-            let is_input = graph.nodes()[graph.find(node)?].is_input();
-            request = request.supply(
-                node.clone(),
-                if is_input { Role::Input } else { Role::Override },
-                column(rows, name)?.into(),
-            );
+            let role = role_of(&graph.nodes()[graph.find(node)?]);
+            request = request.supply(node.clone(), role, column(rows, name)?.into());
         }
         for ((name, role, form), array) in head.given.iter().zip(arrays) {
             let value = match form {
