@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_buffer::Buffer;
 use wadi_graph::descriptor::Descriptor;
 use wadi_graph::plan::Program;
-use wadi_graph::{Error, Limits};
+use wadi_graph::{Error, Limits, ModuleSpec};
 
 use crate::Monitor;
 use crate::ipc::Pieces;
@@ -22,6 +22,16 @@ pub trait Module: Send + Sync {
     /// Whether it runs with no sandbox.
     fn is_native(&self) -> bool {
         false
+    }
+
+    /// What the graph needs of it, in this slot.
+    fn spec(&self, slot: String) -> ModuleSpec {
+        ModuleSpec {
+            slot,
+            descriptor: self.descriptor().clone(),
+            digest: self.digest(),
+            is_native: self.is_native(),
+        }
     }
 
     /// Does once, for a plan, whatever each instance would otherwise repeat.

@@ -64,7 +64,7 @@ impl Grants {
     pub fn refusals(&self, graph: &mut Graph, protected: &Protected) -> Refusals {
         let leaks = graph.protect(&self.policy(graph, protected));
         let unmet = graph.nodes().iter().enumerate().filter_map(|(id, node)| {
-            let Definition::Call(call) = &node.definition else { return None };
+            let call = node.call()?;
             let slot = graph.acting_slot(node)?;
             let error = self.meet(slot, call).err()?;
             Some((id, error.context(format!("node `{}` of module `{slot}` lacks a grant", node.name))))

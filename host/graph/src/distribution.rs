@@ -2,7 +2,7 @@
 
 use crate::fitted::{Given, is_folded, positions};
 use crate::plan::Plan;
-use crate::{Call, Definition, Error, ErrorKind, Graph, Node, NodeId, Pin, Reach, Read, Result, Setting};
+use crate::{Definition, Error, ErrorKind, Graph, Node, NodeId, Pin, Reach, Read, Result, Setting};
 
 /// What is to be computed over a frame.
 pub struct Spreading<'a> {
@@ -50,23 +50,17 @@ pub struct Scatter {
     pub results: Vec<NodeId>,
 }
 
-fn call_of(node: &Node) -> Option<&Call> {
-    if let Definition::Call(call) = &node.definition { Some(call) } else { None }
-}
-
 fn collects(node: &Node) -> bool {
     let reads: Vec<&Read> = match &node.definition {
         Definition::Call(call) => call.arguments.iter().flat_map(|argument| &argument.reads).collect(),
         Definition::Alias(read) => vec![read],
         _ => Vec::new(),
     };
-    let mut found = Vec::new();
-    reads.into_iter().for_each(|read| read.along(false, &mut found));
-    found.iter().any(|&(_, is_collected)| is_collected)
+    Read::sources(reads).any(|(_, is_collected)| is_collected)
 }
 
 fn is_impure(node: &Node) -> bool {
-    call_of(node).is_some_and(|call| call.effect.is_none() && !call.is_pure())
+    node.call().is_some_and(|call| call.effect.is_none() && !call.is_pure())
 }
 
 fn sees(node: &Node, given: Given, wanted: Reach, varies: &[bool]) -> bool {
@@ -95,7 +89,7 @@ impl Graph {
 
     /// For a node that reads the frame's rows.
     fn waits(&self, node: &Node, given: Given, varies: &[bool], asked: &Spreading<'_>) -> Result<Waits> {
-        let call = call_of(node);
+        let call = node.call();
         let folded = call
             .iter()
             .filter(|_| given == Given::Nothing)
@@ -139,7 +133,7 @@ impl Graph {
     }
 
     fn order_of(&self, node: &Node, varies: &[bool]) -> Option<NodeId> {
-        let (_, read) = call_of(node)?.window.iter().find(|(setting, _)| *setting == Setting::Order)?;
+        let (_, read) = node.call()?.window.iter().find(|(setting, _)| *setting == Setting::Order)?;
         positions([read]).first().map(|&at| node.dependencies[at].node).filter(|&order| varies[order])
     }
 
@@ -225,7 +219,8 @@ impl Graph {
         }
         if let Some(nodes) = take(&|_, own| Some(&mut own.folds)) {
             let states = nodes.into_iter().map(|id| &self.nodes[id]).flat_map(|node| {
-                let folded = call_of(node)
+                let folded = node
+                    .call()
                     .into_iter()
                     .flat_map(|call| &call.arguments)
                     .enumerate()
@@ -278,7 +273,7 @@ impl Graph {
             is_own[id] = !(sees_others || node.fans_out || collects(node))
                 && node.row_sources().is_some()
                 && node.dependencies.iter().all(|read| is_own[read.node] || !after[read.node]);
-            if is_own[id] && call_of(node).is_some_and(|call| call.draws.is_some()) {
+            if is_own[id] && node.call().is_some_and(|call| call.draws.is_some()) {
                 return Err(self.refusal(node, DRAWS));
             }
         }

@@ -79,9 +79,7 @@ pub(crate) fn is_folded(argument: &&Argument) -> bool {
 }
 
 pub(crate) fn positions<'a>(reads: impl IntoIterator<Item = &'a Read>) -> Vec<usize> {
-    let mut found = Vec::new();
-    reads.into_iter().for_each(|read| read.along(false, &mut found));
-    found.into_iter().map(|(position, _)| position).collect()
+    Read::sources(reads).map(|(position, _)| position).collect()
 }
 
 impl Call {

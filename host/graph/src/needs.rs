@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Definition, Description, Graph, Node, Purpose};
+use crate::{Description, Graph, Node, Purpose};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Need {
@@ -24,7 +24,7 @@ impl fmt::Display for Need {
 }
 
 fn needs(node: &Node) -> Vec<Need> {
-    let call = if let Definition::Call(call) = &node.definition { Some(call) } else { None };
+    let call = node.call();
     let declared = call.and_then(|call| call.needs.as_deref()).cloned().unwrap_or_default();
     let effect = node.effect();
     let reads = effect.is_some_and(|effect| {

@@ -168,8 +168,16 @@ pub struct Retry {
 }
 
 impl Read {
-    /// The dependencies whose rows it is on, or with `true` whose parents' rows.
-    pub(crate) fn along(&self, collects: bool, positions: &mut Vec<(usize, bool)>) {
+    /// The dependencies whose rows these are on, or with `true` whose parents' rows.
+    pub(crate) fn sources<'a>(
+        reads: impl IntoIterator<Item = &'a Self>,
+    ) -> impl Iterator<Item = (usize, bool)> {
+        let mut positions = Vec::new();
+        reads.into_iter().for_each(|read| read.along(false, &mut positions));
+        positions.into_iter()
+    }
+
+    fn along(&self, collects: bool, positions: &mut Vec<(usize, bool)>) {
         match self {
             Self::Node(position) => positions.push((*position, collects)),
             Self::Group(members, _) => {
@@ -200,6 +208,10 @@ impl Node {
 
     pub fn is_input(&self) -> bool {
         matches!(self.definition, Definition::Input { .. })
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        if let Definition::Call(call) = &self.definition { Some(call) } else { None }
     }
 
     pub fn effect(&self) -> Option<&Effect> {
@@ -324,11 +336,8 @@ impl Node {
                 call.same_rows_as.iter().map(|&kept| &call.arguments[kept].reads[0]).collect()
             }
         };
-        let mut positions = Vec::new();
-        reads.into_iter().for_each(|read| read.along(false, &mut positions));
         Some(
-            positions
-                .into_iter()
+            Read::sources(reads)
                 .map(|(position, collects)| (self.dependencies[position].node, collects))
                 .collect(),
         )

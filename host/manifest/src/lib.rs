@@ -122,6 +122,11 @@ impl Manifest {
         self.wired()
     }
 
+    /// Each of `from`, after the node that it is for, if it is for one.
+    pub fn files(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        self.from.iter().flatten().map(|place| split_place(place))
+    }
+
     fn wired(mut self) -> Result<Self> {
         self.wiring =
             Tables { nodes: std::mem::take(&mut self.nodes), mount: std::mem::take(&mut self.mount) }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde_json::{Map, json};
 use wadi::data::{FileKind, io_error};
 use wadi::manifest::MANIFEST;
-use wadi::{Driver, Error, ErrorKind, Project, Result, split_place};
+use wadi::{Driver, Error, ErrorKind, Project, Result};
 
 use crate::files_under;
 
@@ -22,7 +22,7 @@ pub(crate) enum Content {
 
 fn data_files(project: &Project) -> Result<Vec<PathBuf>> {
     let manifest = project.manifest();
-    let from = manifest.from.iter().flatten().map(|place| split_place(place).1);
+    let from = manifest.files().map(|(_, url)| url);
     let granted = manifest.grants.values().flat_map(|grants| &grants.read).flat_map(|urls| urls.iter());
     let loads = manifest.wiring.nodes.values().flat_map(|node| node.load.iter().chain(&node.load_value));
     let named = from.chain(granted.chain(loads.map(|load| &load.url)).map(String::as_str));

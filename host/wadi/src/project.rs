@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
 use wadi_hub::{PublicKey, Reference, Trust};
-use wadi_manifest::{Keep, LOCK_FILE, MANIFEST, Manifest, OWN_FOLDER, split_place};
+use wadi_manifest::{Keep, LOCK_FILE, MANIFEST, Manifest, OWN_FOLDER};
 use wadi_picture::Style;
 use wadi_runs::Archive;
 
@@ -227,8 +227,7 @@ impl Project {
 
     /// Its `from` files, each with the node that it is for, if it is for one.
     pub fn files(&self) -> Vec<(Option<String>, String)> {
-        let places = self.manifest.from.iter().flatten().map(|place| split_place(place));
-        places.map(|(node, url)| (node.map(str::to_owned), self.url(url))).collect()
+        self.manifest.files().map(|(node, url)| (node.map(str::to_owned), self.url(url))).collect()
     }
 
     /// A request for these outputs, with the project's `from` files and read options. A file that is

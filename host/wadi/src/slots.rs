@@ -41,9 +41,7 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn push(&mut self, slot: String, module: Arc<dyn Module>, code: Option<Code>) {
-        let (descriptor, digest, is_native) =
-            (module.descriptor().clone(), module.digest(), module.is_native());
-        self.specs.push(ModuleSpec { slot, descriptor, digest, is_native });
+        self.specs.push(module.spec(slot));
         self.modules.push(module);
         self.code.push(code);
     }

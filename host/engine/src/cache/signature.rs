@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use indexmap::IndexSet;
 use wadi_graph::plan::{HeldId, HostOp, Kind, Pass, Source, Stage};
-use wadi_graph::{Ambient, Definition, ModuleId, NodeId};
+use wadi_graph::{Ambient, ModuleId, NodeId};
 
 use super::Key;
 use crate::Prepared;
@@ -48,7 +48,7 @@ impl Prepared {
     fn sign_stage(&self, stage: &Stage) -> Result<StageSignature, String> {
         let first = &self.graph.nodes()[stage.nodes[0]];
         // A node that has the attribute has a stage of its own.
-        let wish = if let Definition::Call(call) = &first.definition { call.cache } else { None };
+        let wish = first.call().and_then(|call| call.cache);
         if stage.program.ambient != Ambient::default() {
             return Err(format!("`{}` reads the clock or real randomness", first.name));
         }

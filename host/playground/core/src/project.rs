@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 use wadi_engine::Module;
 use wadi_grants::{ALWAYS_PROTECTED, Grant, Grants, Protected, Refusals};
-use wadi_graph::{Assembly, Consumers, Graph, ModuleSpec, Part, Result};
-use wadi_manifest::{Manifest, split_place};
+use wadi_graph::{Assembly, Consumers, Graph, Part, Result};
+use wadi_manifest::Manifest;
 use wadi_picture::{Format, Picture, Style, View};
 
 use crate::guest::PageModule;
@@ -37,20 +37,10 @@ impl Project {
         for ((slot, source), digest) in manifest.modules.iter().zip(digests) {
             let known = earlier.iter().flat_map(|own| &own.modules).find(|module| module.digest() == digest);
             let limits = manifest.limits.get(slot).map(|given| given.or_defaults()).unwrap_or_default();
-            let module = PageModule::load(
-                slot,
-                source,
-                digest.clone(),
-                limits,
-                known.map(|own| own.descriptor().clone()),
-            )
-            .map_err(|error| error.context(format!("cannot load the module `{slot}`")))?;
-            specs.push(ModuleSpec {
-                slot: slot.clone(),
-                descriptor: module.descriptor().clone(),
-                digest,
-                is_native: false,
-            });
+            let module =
+                PageModule::load(slot, source, digest, limits, known.map(|own| own.descriptor().clone()))
+                    .map_err(|error| error.context(format!("cannot load the module `{slot}`")))?;
+            specs.push(module.spec(slot.clone()));
             modules.push(Arc::new(module));
         }
         let assembly = Assembly {
@@ -104,7 +94,7 @@ impl Project {
             "outputs": outputs,
             "slots": Vec::from_iter(&self.manifest.modules),
             "config": Vec::from_iter(self.manifest.config.iter().map(|(key, value)| (key, as_toml(value)))),
-            "from": Vec::from_iter(self.manifest.from.iter().flatten().map(|place| split_place(place))),
+            "from": Vec::from_iter(self.manifest.files()),
             "problems": problems,
             "diff": earlier.map(|own| own.graph.diff(graph, Consumers::Project(&own.outputs()))),
         }))

@@ -5,7 +5,6 @@ use serde::Deserialize;
 use serde_json::json;
 use wadi_engine::{Collect, Cutting, Environment, Place, Prepared, Run, Sink, Stores, Value, World};
 use wadi_graph::{Error, ErrorKind, Literal, Request, Result, Role, Supplied};
-use wadi_manifest::split_place;
 
 use crate::files::{Files, PageWorld, encoded};
 use crate::project::Project;
@@ -27,7 +26,7 @@ fn supplies(project: &Project, asked: &Asked, world: &PageWorld<'_>) -> Result<(
         },
     );
     let is_typed = |node: &str| asked.inputs.iter().chain(&asked.overrides).any(|(name, _)| name == node);
-    let places = project.manifest.from.iter().flatten().map(|place| split_place(place));
+    let places = project.manifest.files();
     let files = places.filter(|(node, _)| !node.is_some_and(is_typed)).map(|(node, url)| {
         let place =
             Place { url: url.to_owned(), options: project.manifest.read.0.clone().into_iter().collect() };

@@ -18,6 +18,11 @@ const PATIENCE_MS = 1000;
 
 type Answer<M extends keyof Service> = Awaited<ReturnType<Service[M]>>;
 
+function startWorker(): Worker {
+  const script = `import ${JSON.stringify(`${SITE}code/worker.js`)}`;
+  return new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
+}
+
 export class Engine {
   private worker?: Worker;
   private sent = new Map<string, Content>();
@@ -43,10 +48,7 @@ export class Engine {
   }
 
   private ask<M extends keyof Service>(method: M, ...parameters: Parameters<Service[M]>): Promise<Answer<M>> {
-    const starter = new Blob([`import ${JSON.stringify(`${SITE}code/worker.js`)}`], {
-      type: "text/javascript",
-    });
-    const worker = (this.worker ??= new Worker(URL.createObjectURL(starter), { type: "module" }));
+    const worker = (this.worker ??= startWorker());
     let watchdog: ReturnType<typeof setTimeout> | undefined;
     return new Promise<Answer<M>>((resolve, reject) => {
       this.abandon = reject;

@@ -77,15 +77,12 @@ impl Driver {
                 new_empty_array(fields[position].data_type()).into(),
             )
         });
-        self.check(&with_columns.clone().for_part(names))?;
+        self.check(&with_columns.for_part(names))?;
 
         let (sources, mut roots) = (Vec::from_iter(columns.keys().copied()), outputs);
         let laid_out = Vec::from_iter(order.iter().chain(&groups).filter_map(|term| self.node_of(term)));
-        let reaching = graph.reaching(
-            &sources,
-            &graph.needed_with(&laid_out, &with_columns.pins()),
-            &with_columns.pins(),
-        );
+        let pins = with_columns.pins();
+        let reaching = graph.reaching(&sources, &graph.needed_with(&laid_out, &pins), &pins);
         Error::all(reaching.iter().map(|&(id, _)| {
             Error::new(
                 ErrorKind::Request,
@@ -105,8 +102,7 @@ impl Driver {
             has_groups,
         })?;
         // A column beside them shows that the outputs are scalars, or on the frame's rows.
-        let beside =
-            graph.needed_with(&roots, &with_columns.pins()).into_iter().find(|id| columns.contains_key(id));
+        let beside = graph.needed_with(&roots, &pins).into_iter().find(|id| columns.contains_key(id));
         for id in added.keys().filter(|id| Some(**id) != beside) {
             let names = beside.iter().chain([id]).map(|&id| &graph.nodes()[id].name);
             let plan = self.check(&with_columns.clone().to_sink(names, Arc::new(Collect::default())))?;

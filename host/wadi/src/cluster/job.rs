@@ -8,7 +8,7 @@ use arrow_array::{RecordBatch, UInt32Array};
 use arrow_schema::{DataType, SchemaRef};
 use indexmap::IndexMap;
 use wadi_engine::{Value, arrow_error, json_array, merge_states};
-use wadi_graph::{Definition, Error, ErrorKind, Node, NodeId, Pin, Read, Result, Role, Round, Setting, Type};
+use wadi_graph::{Error, ErrorKind, Node, NodeId, Pin, Read, Result, Role, Round, Setting, Type};
 
 use super::ordering::{Lookback, ascending, comparable};
 use super::supplies::role_of;
@@ -283,7 +283,7 @@ impl<'a, C: Cluster> Job<'a, C> {
 
     /// A window's setting, with a duration in microseconds.
     fn setting(&self, node: &Node, wanted: Setting) -> Result<Option<i64>> {
-        let Definition::Call(call) = &node.definition else { return Ok(None) };
+        let Some(call) = node.call() else { return Ok(None) };
         let array = match call.window.iter().find(|(setting, _)| *setting == wanted) {
             Some((_, Read::Value(literal, ty))) => json_array(&[&literal.to_json()], ty)?,
             Some((_, Read::Node(position))) => {
