@@ -5,6 +5,7 @@ import { playground, wadi } from "./programs";
 import { ROOT, add, button, card, table, test } from "./site";
 
 test("wadi playground opens the project and its runs, and serves nothing else", async ({ page }, info) => {
+  test.slow(true, "it compiles a new crate, with all its dependencies the first time");
   info.outputPath();
   wadi(info.outputDir, "new", "demo");
   const folder = info.outputPath("demo");
