@@ -111,7 +111,8 @@ export async function restore(): Promise<boolean> {
   const isNew = !written;
   if (isNew) openFresh(FIRST);
   notice.value = said;
-  addEventListener("hashchange", () => void followLink(location.hash));
+  // By now a write may have ended, and taken the link out of the address.
+  addEventListener("hashchange", ({ newURL }) => void followLink(new URL(newURL).hash));
   effect(() => keep(project.value));
   return isNew;
 }

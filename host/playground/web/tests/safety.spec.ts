@@ -116,4 +116,13 @@ test("a link does not take the user's work, and a broken one says so", async ({ 
   await expect(card(page, "theirs")).toBeVisible();
   await page.getByLabel("Open").selectOption((await works(page))[0]);
   await expect(page.locator(".scalars")).toHaveText("fine42");
+  // As when work is written just after a link is followed.
+  await page.evaluate(
+    (link) => {
+      location.assign(link);
+      history.replaceState(null, "", location.pathname);
+    },
+    python(site, "def sudden() -> int:\n    return 1\n"),
+  );
+  await expect(card(page, "sudden")).toBeVisible();
 });
