@@ -1,11 +1,12 @@
 //! The same SQL nodes on DataFusion, DuckDB, SQLite and PostgreSQL, and savers to the last three.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use wadi_tests::proxy::{Cut, proxy};
-use wadi_tests::servers::{Environment, SECRET, Server, driver, postgres_url};
+use wadi_tests::servers::{Environment, SECRET, Server, driver, installed, postgres_url};
 use wadi_tests::{assert_has, public_data, repository};
 
 use crate::{COPIER, Outcome, command_in, folder_with, outcome, wadi_in};
@@ -194,6 +195,8 @@ fn saving_twice_leaves_one_copy_in_each_mode() {
         assert_eq!(twice("k,n\n007,1.5\n", "order", ""), "k,n 007,1.5");
         twice("n\n1\n1\n", "loads", "load_id=monday");
         assert_eq!(twice("n\n1\n", "loads", "load_id=o'clock"), "n,load_id 1,monday 1,monday 1,o'clock");
+        twice("n\n2\n", "loads", "load_id=tuesday");
+        assert_eq!(twice("n\n", "loads", "load_id=tuesday"), "n,load_id 1,monday 1,monday 1,o'clock");
 
         // Two tables are one transaction.
         shop.save("k,n\nx,2.5\n", &format!("db://{kind}/fresh --to t=db://{kind}/loads"), "key=k").failure();
@@ -219,6 +222,45 @@ fn exact_decimals_survive_postgresql() {
     );
     let total: Value = shop.query("trusted", "SELECT sum(price) AS total FROM postgresql.prices").json();
     assert_eq!(total["q"], json!([{"total": "12345678901234567.90"}]));
+}
+
+#[test]
+fn postgresql_is_given_no_value_that_it_would_change() {
+    let shop = Shop::new();
+    let mut psql = Command::new(installed("bin/psql"));
+    outcome(psql.args([
+        "-c",
+        "CREATE TABLE prices (n numeric(10,2))",
+        &postgres_url(shop.server.port, SECRET),
+    ]))
+    .ok();
+    let save = |ty: &str, value: &str, table: &str| {
+        let manifest =
+            format!("nodes.t = {{ input = 'table', schema.n = '{ty}' }}\n{}", connection("postgresql"));
+        let folder =
+            folder_with(&[("wadi.toml", manifest.as_bytes()), ("t.csv", format!("n\n{value}\n").as_bytes())]);
+        wadi_in(
+            &folder,
+            &environment(shop.server.port),
+            &format!("run --from t=t.csv --to t=db://postgresql/{table}"),
+        )
+    };
+    save("decimal<4>", "1.2300", "prices").ok();
+    assert_has(
+        save("decimal<4>", "1.2345", "prices").failure(),
+        &["numeric(10,2) would change a value of `n`"],
+    );
+    assert_eq!(shop.rows("db://postgresql/prices"), "n 1.23");
+    save("u64", "9223372036854775807", "hashes").ok();
+    assert_has(save("u64", "9223372036854775808", "hashes").failure(), &["9223372036854775808"]);
+}
+
+#[test]
+fn sqlite_reads_a_column_that_starts_with_many_nulls() {
+    let shop = Shop::new();
+    let rows: String = (0..3000).map(|row| format!("{row},,\n")).collect();
+    shop.save(&format!("id,word,share\n{rows}3000,late,0.1\n"), "db://sqlite/sparse", "").ok();
+    assert_has(shop.rows("db://sqlite/sparse"), &[" 2999,, ", " 3000,late,0.1 "]);
 }
 
 #[test]

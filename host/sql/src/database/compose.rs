@@ -20,8 +20,8 @@ use crate::query::{Bound, Engine, as_query};
 use crate::syntax::rename::{each_expr, value_name};
 use crate::syntax::{Survey, parse_query, unparsed};
 
-/// SQLite's types are those of its values, so some must be seen.
-const SQLITE_SAMPLE: usize = 1024;
+/// SQLite's types are those of its values, so rows are read until each column has had one.
+const SQLITE_SAMPLES: [usize; 3] = [1 << 10, 1 << 15, 1 << 20];
 
 pub(crate) struct Remote {
     pub database: Arc<Database>,
@@ -32,6 +32,8 @@ pub(crate) struct Remote {
     /// By the names that `text` has after a `$`.
     values: HashMap<String, ArrayRef>,
     pub numerics: Vec<usize>,
+    /// Enough to show each column's type.
+    batch_rows: Option<usize>,
 }
 
 /// Each `WITH` by its name, before those that read it.
@@ -49,12 +51,21 @@ struct Sendable {
     sql: String,
     uploads: Vec<(String, OpenTable)>,
     values: Option<RecordBatch>,
+    batch_rows: Option<usize>,
 }
 
 impl Remote {
     pub fn table(database: Arc<Database>, name: String, table: &str) -> Result<Self> {
         let text = format!("SELECT * FROM {}", database.table_name(table)?);
-        Ok(Self { database, name, text, inputs: Vec::new(), values: HashMap::new(), numerics: Vec::new() })
+        Ok(Self {
+            database,
+            name,
+            text,
+            inputs: Vec::new(),
+            values: HashMap::new(),
+            numerics: Vec::new(),
+            batch_rows: None,
+        })
     }
 
     pub fn query(
@@ -73,7 +84,7 @@ impl Remote {
             spell(ast, database.dialect)?,
             values.into_iter().map(|(name, value)| (own(&name), value)).collect(),
         );
-        Ok(Self { database, name, text, inputs, values, numerics: Vec::new() })
+        Ok(Self { database, name, text, inputs, values, numerics: Vec::new(), batch_rows: None })
     }
 
     /// Adds all that it reads. Recursion is bounded by the weight at which a query's rows are kept.
@@ -144,33 +155,44 @@ impl Remote {
             .then(|| RecordBatch::try_from_iter(bound))
             .transpose()
             .map_err(arrow_error)?;
-        Ok(Sendable { sql: text, uploads: statement.uploads, values })
+        Ok(Sendable { sql: text, uploads: statement.uploads, values, batch_rows: self.batch_rows })
+    }
+
+    fn first_rows(&self) -> Result<RecordBatch> {
+        let limit = self.batch_rows.unwrap_or(0);
+        let sendable = self.statement(Some(&|_| format!("SELECT * FROM {} LIMIT {limit}", self.name)))?;
+        let mut sample = None;
+        let keep = |batch| {
+            sample = Some(batch);
+            Ok(false)
+        };
+        let schema =
+            sendable.connect(&self.database, limit > 0)?.select(&sendable.sql, sendable.values, keep)?;
+        Ok(sample.unwrap_or_else(|| RecordBatch::new_empty(schema)))
     }
 
     /// Asks the database what its columns are.
     pub fn describe(&mut self) -> Result<Vec<SourceColumn>> {
+        let is_unseen = |column: &ArrayRef| column.logical_null_count() == column.len();
         let is_sqlite = self.database.is_sqlite();
-        let limit = if is_sqlite { SQLITE_SAMPLE } else { 0 };
-        let sendable = self.statement(Some(&|_| format!("SELECT * FROM {} LIMIT {limit}", self.name)))?;
-        let mut sample = None;
-        let schema = sendable.connect(&self.database, is_sqlite)?.select(
-            &sendable.sql,
-            sendable.values.clone(),
-            |batch| {
-                sample = Some(batch);
-                Ok(false)
-            },
-        )?;
+        let mut sizes = SQLITE_SAMPLES.into_iter().filter(|_| is_sqlite);
+        let sample = loop {
+            self.batch_rows = sizes.next();
+            let sample = self.first_rows()?;
+            let has_more = self.batch_rows == Some(sample.num_rows()) && sizes.clone().next().is_some();
+            if !(has_more && sample.columns().iter().any(is_unseen)) {
+                break sample;
+            }
+        };
+        let schema = sample.schema();
         self.numerics =
             (0..schema.fields().len()).filter(|&position| is_numeric(schema.field(position))).collect();
         let mut columns = SourceColumn::of(schema.fields());
         for (position, column) in columns.iter_mut().enumerate() {
-            let is_unseen = sample
-                .as_ref()
-                .is_none_or(|rows| rows.column(position).logical_null_count() == rows.num_rows());
             // SQLite keeps dates as text, so its text is read as nodes declare.
             column.data_type.take_if(|ty| {
-                self.numerics.contains(&position) || (is_sqlite && (ty.is_string() || is_unseen))
+                self.numerics.contains(&position)
+                    || (is_sqlite && (ty.is_string() || is_unseen(sample.column(position))))
             });
         }
         Ok(columns)
@@ -222,7 +244,7 @@ impl Remote {
 
 impl Sendable {
     fn connect(&self, database: &Arc<Database>, with_rows: bool) -> Result<Connection> {
-        let mut connection = Connection::new(database)?;
+        let mut connection = Connection { batch_rows: self.batch_rows, ..Connection::new(database)? };
         self.uploads
             .iter()
             .try_for_each(|(name, table)| connection.upload(name, table, with_rows, true))

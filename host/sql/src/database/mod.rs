@@ -148,18 +148,23 @@ impl Database {
 pub(crate) struct Connection {
     database: Arc<Database>,
     inner: ManagedConnection,
+    /// For SQLite, whose driver takes a column's type from the first batch.
+    batch_rows: Option<usize>,
 }
 
 impl Connection {
     fn new(database: &Arc<Database>) -> Result<Self> {
-        let mut connection =
-            Self { inner: database.checked(database.database.new_connection())?, database: database.clone() };
+        let inner = database.checked(database.database.new_connection())?;
+        let mut connection = Self { inner, database: database.clone(), batch_rows: None };
         database.dialect.preamble().iter().try_for_each(|sql| connection.update(sql)).map(|()| connection)
     }
 
     fn statement(&mut self, sql: &str, values: Option<RecordBatch>) -> Result<ManagedStatement> {
         let prepared = self.inner.new_statement().and_then(|mut statement| {
             statement.set_sql_query(sql)?;
+            if let Some(rows) = self.batch_rows {
+                statement.set_option("adbc.sqlite.query.batch_rows".into(), rows.to_string().into())?;
+            }
             values.map(|values| statement.bind(values)).transpose().map(|_| statement)
         });
         self.database.checked(prepared)
@@ -188,8 +193,12 @@ impl Connection {
     /// Copies a table, or only its columns, to a temporary one.
     fn upload(&mut self, name: &str, table: &OpenTable, with_rows: bool, as_keys: bool) -> Result<()> {
         let field = |field: &Arc<Field>| {
-            let ty =
-                if field.data_type().is_null() { DataType::Utf8 } else { plain_encoding(field.data_type()) };
+            let ty = match plain_encoding(field.data_type()) {
+                DataType::Null => DataType::Utf8,
+                // PostgreSQL's driver would make the upper half negative.
+                DataType::UInt64 if self.database.dialect != Dialect::DuckDb => DataType::Int64,
+                ty => ty,
+            };
             Field::new(if as_keys { column_key(field.name()) } else { field.name().into() }, ty, true)
         };
         let schema = Arc::new(Schema::new(table.fields()?.iter().map(field).collect::<Vec<_>>()));

@@ -155,13 +155,19 @@ impl TableSaver {
                 .hint("alter the table, or replace it"));
             }
             (Mode::Partition(by), None) => self.clear(connection, by)?,
-            (Mode::Load(_), None) => self.clear(connection, &[LOAD_ID.into()])?,
+            (Mode::Load(id), None) => {
+                let (column, id) = (database.dialect.quote(LOAD_ID), database.dialect.escape(id));
+                connection.update(&format!("DELETE FROM {target} WHERE {column} = '{id}'"))?
+            }
             (Mode::Key(key), None) => {
                 let key = self.find(key)?;
                 self.check_key(connection, &key)?;
                 let on = each(&key, " AND ", |name| format!("t.{name} = s.{name}"));
                 source += &format!(" LEFT JOIN {target} AS t ON {on} WHERE t.{} IS NULL", key[0]);
             }
+        }
+        if database.dialect == Dialect::Postgres {
+            self.check_precision(connection)?;
         }
         connection.update(&format!(
             "INSERT INTO {target} ({}) SELECT {} FROM {source}",
@@ -183,6 +189,35 @@ impl TableSaver {
         connection.update(&format!(
             "DELETE FROM {target} AS t WHERE EXISTS (SELECT 1 FROM {parts} AS p WHERE {same})"
         ))
+    }
+
+    /// PostgreSQL rounds a value to a column such as `numeric(10,2)` or `timestamp(0)` without a word.
+    fn check_precision(&self, connection: &mut Connection) -> Result<()> {
+        let dialect = self.database.dialect;
+        let sql = format!(
+            "SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute \
+             WHERE attrelid = '{}'::regclass AND atttypmod >= 0 AND NOT attisdropped",
+            dialect.escape(&self.target)
+        );
+        let mut narrow = Vec::new();
+        connection.select(&sql, None, |batch| {
+            let pairs = texts(&batch, 0).zip(texts(&batch, 1));
+            narrow.extend(pairs.map(|(name, ty)| (name.to_owned(), ty.to_owned())));
+            Ok(true)
+        })?;
+        for SourceColumn { name, data_type } in self.columns.get().expect("it is prepared") {
+            let has_values = *data_type != Some(DataType::Null);
+            let Some((_, ty)) = narrow.iter().find(|(own, _)| own == name && has_values) else { continue };
+            let (column, staged) = (dialect.quote(name), dialect.quote(&self.staged));
+            let sql = format!("SELECT 1 FROM {staged} WHERE {column} <> CAST({column} AS {ty}) LIMIT 1");
+            let error =
+                Error::new(ErrorKind::Data, format!("the table's {ty} would change a value of `{name}`"))
+                    .hint("round the values, or alter the table");
+            connection.select(&sql, None, |changed| {
+                if changed.num_rows() > 0 { Err(error.clone()) } else { Ok(true) }
+            })?;
+        }
+        Ok(())
     }
 
     fn check_key(&self, connection: &mut Connection, key: &[String]) -> Result<()> {
@@ -209,6 +244,10 @@ fn each(names: &[String], between: &str, spell: impl Fn(&String) -> String) -> S
     names.iter().map(spell).collect::<Vec<_>>().join(between)
 }
 
+fn texts(batch: &RecordBatch, position: usize) -> impl Iterator<Item = &str> {
+    batch.column(position).as_string_opt::<i32>().into_iter().flatten().flatten()
+}
+
 /// A table's columns, by their names in lower case. `Null` is a column that holds any value as it is.
 fn columns(connection: &mut Connection, table: &str) -> Result<BTreeMap<String, DataType>> {
     if connection.database.dialect != Dialect::Sqlite {
@@ -223,9 +262,6 @@ fn columns(connection: &mut Connection, table: &str) -> Result<BTreeMap<String, 
         &format!("PRAGMA table_info({})", table.strip_prefix("\"main\".").unwrap_or(table)),
         None,
         |batch| {
-            let texts = |position: usize| {
-                batch.column(position).as_string_opt::<i32>().into_iter().flatten().flatten()
-            };
             // SQLite's own rules for a column's affinity.
             let words = [
                 ("INT", DataType::Int64),
@@ -242,7 +278,7 @@ fn columns(connection: &mut Connection, table: &str) -> Result<BTreeMap<String, 
                     .find(|(word, _)| declared.to_uppercase().contains(word))
                     .map_or(DataType::Null, |(_, ty)| ty.clone())
             };
-            columns.extend(texts(1).map(str::to_lowercase).zip(texts(2).map(affinity)));
+            columns.extend(texts(&batch, 1).map(str::to_lowercase).zip(texts(&batch, 2).map(affinity)));
             Ok(true)
         },
     )?;
