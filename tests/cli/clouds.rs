@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use serde_json::json;
 use wadi_tests::proxy::{Cut, proxy};
 use wadi_tests::servers::{ACCOUNT, Environment, SECRET, Server, credentials};
+use wadi_tests::web::{Web, text};
 use wadi_tests::{assert_has, public_data, repository};
 
 use crate::absenteeism::{OUTPUTS, assert_expected};
@@ -102,6 +103,7 @@ fn partitions_and_globs_work_in_every_cloud() {
         ("new.csv", b"k,n\nc/d,4\n"),
         ("ab.csv", b"n\n1\n3\n"),
         ("cd.csv", b"n\n4\n"),
+        ("none.csv", b"n\n"),
     ]);
     each_cloud(|scheme, server| {
         let run = |arguments: &str| wadi_in(&project, &credentials(scheme, server.port, SECRET), arguments);
@@ -126,6 +128,13 @@ fn partitions_and_globs_work_in_every_cloud() {
             run(&format!("run t --from t={scheme}://people/none.csv")).failure(),
             &["no such file", "people/none.csv"],
         );
+
+        if scheme == "az" {
+            // As a console marks a folder. MinIO would hide the files under such an object.
+            run("run --from t=cd.csv --to t=az://people/marked/k=1.5/data.parquet").ok();
+            run("run --from t=none.csv --to t=az://people/marked/k=1.5 --write-option format=txt").ok();
+            assert_eq!(run("run t --from t=az://people/marked/ --format csv").ok(), "n,k\n4,1.5\n");
+        }
 
         // One object of several parts, which is read in several ranges.
         fs::write(project.path().join("large.csv"), numbers(120_000)).unwrap();
@@ -237,4 +246,22 @@ fn a_server_that_goes_away_in_a_read_fails_the_run() {
             "{said}"
         );
     }
+}
+
+#[test]
+fn a_web_server_is_asked_for_the_path_as_written_and_may_stream_its_reply() {
+    let chunked = |body: &str| (200, "transfer-encoding: chunked\r\netag: \"1\"\r\n".to_owned(), body.into());
+    let web = Web::start(move |path, head| match path {
+        "/refs%2Fmain/a%2Bb.csv?v=1" => chunked("2\r\nn\n\r\n2\r\n7\n\r\n0\r\n\r\n"),
+        "/cut.csv" => chunked("4\r\nn\n7\n\r\n"),
+        "/empty.txt" => text(if head.contains("range:") { 416 } else { 200 }, ""),
+        _ => text(404, ""),
+    });
+    let project = folder_with(&[("wadi.toml", COPIER)]);
+    let read = |path: &str| {
+        wadi_in(&project, &Vec::new(), &format!("run t --format json --from t={}{path}", web.url))
+    };
+    assert_eq!(read("/refs%2Fmain/a%2Bb.csv?v=1").json(), json!({"t": [{"n": 7}]}));
+    assert_eq!(read("/empty.txt").json(), json!({"t": []}));
+    assert_has(read("/cut.csv").failure(), &["the request to the server failed"]);
 }

@@ -27,10 +27,9 @@ impl Web {
             _ = reader.take(length.unwrap_or(0)).read_to_string(&mut body);
             seen.lock().unwrap().push(format!("{head}\n\n{body}"));
             let (status, headers, body) = answer(head.split(' ').nth(1).unwrap_or_default(), &head);
-            let start = format!(
-                "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
-                body.len()
-            );
+            let length = format!("content-length: {}\r\n", body.len());
+            let length = if headers.contains("transfer-encoding") { "" } else { &length };
+            let start = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{length}{headers}\r\n");
             _ = client
                 .write_all(&[start.as_bytes(), if head.starts_with("HEAD") { &[] } else { &body }].concat());
         });

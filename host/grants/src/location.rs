@@ -15,8 +15,8 @@ pub enum Location {
         bucket: String,
         /// With no `.` or `..` among its parts.
         key: String,
-        /// Only HTTP has one. It may be a signature.
-        query: Option<String>,
+        /// For HTTP, the URL as it is to be sent. It may hold a signature.
+        http: Option<String>,
     },
     /// stdin or stdout.
     Standard,
@@ -55,7 +55,7 @@ impl Location {
             return Ok(if url == "-" { Self::Standard } else { Self::Local(root.join(url)) });
         };
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let (bucket, key, query) = match scheme {
+        let (bucket, key, http) = match scheme {
             "file" => return Ok(Self::Local(root.join(rest))),
             "db" => return Ok(Self::Table { connection: authority.to_owned(), name: path.to_owned() }),
             "http" | "https" => {
@@ -63,9 +63,11 @@ impl Location {
                 if !url.username().is_empty() || url.password().is_some() {
                     return Err(wrong("has a user or a password in it, which is not supported"));
                 }
-                let key =
-                    percent_decode_str(&url.path()[1..]).decode_utf8().map_err(|_| wrong("is not UTF-8"))?;
-                (url.origin().ascii_serialization(), key.into_owned(), url.query().map(str::to_owned))
+                // An escaped slash stays so, since a server need not take it for a folder's end. So then must `%`.
+                let path =
+                    url.path()[1..].replace("%25", "%2525").replace("%2f", "%2F").replace("%2F", "%252F");
+                let key = percent_decode_str(&path).decode_utf8().map_err(|_| wrong("is not UTF-8"))?;
+                (url.origin().ascii_serialization(), key.into_owned(), Some(url.into()))
             }
             _ if BUCKET_SCHEMES.contains(&scheme)
                 && redacted(url) == url
@@ -82,10 +84,11 @@ impl Location {
                     .hint("it knows file, gs, s3, az, abfs, abfss, http, https and db"));
             }
         };
-        if authority.is_empty() || key.split(['/', '\\']).any(|part| part == "." || part == "..") {
+        let unescaped = if http.is_some() { key.replace("%2F", "/") } else { key.clone() };
+        if authority.is_empty() || unescaped.split(['/', '\\']).any(|part| part == "." || part == "..") {
             return Err(wrong("has no bucket, or has `.` or `..` in its path"));
         }
-        Ok(Self::Remote { bucket, key, query })
+        Ok(Self::Remote { bucket, key, http })
     }
 
     /// Whether this is `other`, or a folder above it. Real paths are compared part by part, so neither
@@ -152,6 +155,8 @@ mod tests {
             ("https://example.com/open/", "https://EXAMPLE.com:443/open/a.csv?v=1", true),
             ("https://example.com/open/", "https://example.com/open/%2e%2e/a.csv", false),
             ("https://example.com/open/", "https://example.com/open/..%2Fa.csv", false),
+            ("https://example.com/open/", "https://example.com/open%2Fa.csv", false),
+            ("https://example.com/a%2Fb/", "https://example.com/a%252Fb/c.csv", false),
             ("https://example.com", "https://example.com@other.example/a.csv", false),
             ("https://example.com", "http://example.com/a.csv", false),
             ("db://shop", "db://shop/orders", true),

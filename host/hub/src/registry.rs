@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
@@ -12,7 +12,7 @@ use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::OciDistributionError as Failure;
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
-use reqwest::header::{ACCEPT, LINK};
+use reqwest::header::{ACCEPT, LINK, WWW_AUTHENTICATE};
 use tokio::runtime::Runtime;
 use wadi_graph::{Error, ErrorKind, Result};
 use wadi_store::PerProcess;
@@ -25,6 +25,7 @@ const ATTEMPTS: u32 = 6;
 const SIGN_IN_ATTEMPTS: u32 = 3;
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const TO_CONNECT: Duration = Duration::from_secs(15);
+/// Only for reads: reqwest would count the time that an upload takes as silence.
 const SILENCE: Duration = Duration::from_secs(60);
 /// For one attempt, however slowly the bytes come.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -109,7 +110,6 @@ impl Registry {
         let config = ClientConfig {
             protocol: if is_loopback(host) { ClientProtocol::Http } else { ClientProtocol::Https },
             connect_timeout: Some(TO_CONNECT),
-            read_timeout: Some(SILENCE),
             use_monolithic_push: true,
             user_agent: AGENT,
             ..ClientConfig::default()
@@ -146,15 +146,20 @@ impl Registry {
         Reference::with_tag(self.host.clone(), format!("{}{repository}", self.prefix), tag.to_owned())
     }
 
+    fn tokens(&self) -> MutexGuard<'_, HashMap<String, (Instant, Option<String>)>> {
+        self.tokens.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     async fn token(&self, reference: &Reference) -> Result<Option<String>, Failure> {
-        let tokens = || self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((asked, token)) = tokens().get(reference.repository())
+        if let Some((asked, token)) = self.tokens().get(reference.repository())
             && asked.elapsed() < TOKEN_LIFE
         {
             return Ok(token.clone());
         }
-        let token = self.client.auth(reference, &self.auth, RegistryOperation::Pull).await?;
-        tokens().insert(reference.repository().to_owned(), (Instant::now(), token.clone()));
+        let token =
+            tokio::time::timeout(SILENCE, self.client.auth(reference, &self.auth, RegistryOperation::Pull));
+        let token = token.await.map_err(std::io::Error::from)??;
+        self.tokens().insert(reference.repository().to_owned(), (Instant::now(), token.clone()));
         Ok(token)
     }
 
@@ -165,7 +170,8 @@ impl Registry {
         let url = format!("{scheme}://{}/v2/{path}", reference.resolve_registry());
         retried(async || {
             let request = self.reader.get(&url).header(ACCEPT, format!("{MANIFEST}, */*"));
-            let request = match (self.token(&reference).await?, &self.auth) {
+            let token = self.token(&reference).await?;
+            let request = match (&token, &self.auth) {
                 (Some(token), _) => request.bearer_auth(token),
                 (None, RegistryAuth::Basic(user, password)) => request.basic_auth(user, Some(password)),
                 _ => request,
@@ -177,6 +183,12 @@ impl Registry {
                 && let Some(piece) = response.chunk().await.map_err(reqwest::Error::without_url)?
             {
                 body.extend_from_slice(&piece);
+            }
+            // oci-client takes a registry that is too busy to answer for one that needs no token.
+            let challenge = response.headers().get(WWW_AUTHENTICATE).filter(|_| response.status() == 401);
+            if token.is_none() && challenge.is_some_and(|own| own.as_bytes().starts_with(b"Bearer")) {
+                self.tokens().remove(reference.repository());
+                return Err(Failure::AuthenticationFailure("it asks for a token, and gave none".into()));
             }
             if !response.status().is_success() {
                 let (code, message) =

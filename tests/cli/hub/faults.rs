@@ -45,8 +45,9 @@ fn a_busy_registry_is_asked_again() {
 #[test]
 fn tokens_and_pages_are_followed() {
     let url = Arc::new(OnceLock::<String>::new());
-    let (own, asked) = (url.clone(), AtomicUsize::new(0));
+    let (own, asked, greeted) = (url.clone(), AtomicUsize::new(0), AtomicUsize::new(0));
     let (user, hub, web) = registry(move |path, head| match path.split_once('?').unwrap_or((path, "")) {
+        ("/v2/", _) if greeted.fetch_add(1, Ordering::SeqCst) == 0 => Some(text(503, "later")),
         ("/token", _) if asked.fetch_add(1, Ordering::SeqCst) == 0 => Some(text(503, "later")),
         ("/token", _) => Some(text(200, json!({ "token": "granted" }).to_string())),
         _ if !head.contains("Bearer granted") => Some((

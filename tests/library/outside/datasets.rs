@@ -120,6 +120,20 @@ fn a_partitions_value_cannot_name_another_folder() {
 }
 
 #[test]
+fn a_value_too_long_for_a_folder_changes_nothing() {
+    let folder = Folder::new();
+    let save =
+        |rows: &str| copy(&folder.write("t.csv", rows), &folder.path("out/"), &[("partition_by", "k")]);
+    save("k,n\na,1\n").unwrap();
+    assert_has(
+        save(&format!("k,n\na,2\n{},3\n", "水".repeat(29))).unwrap_err(),
+        &["k=%E6%B0%B4", "too long"],
+    );
+    save("k,n\nb,4\n").unwrap();
+    assert_eq!(read(&folder.path("out/"), &[]).unwrap(), json!([{"n": 1, "k": "a"}, {"n": 4, "k": "b"}]));
+}
+
+#[test]
 fn a_filter_opens_only_the_partitions_that_it_needs() {
     let folder = Folder::new();
     let source = folder.write("t.csv", "day,n\n2024-01-01,1\n2024-01-02,2\n2024-01-03,3\n2024-01-01,4\n");

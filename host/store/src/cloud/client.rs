@@ -1,31 +1,41 @@
 //! Makes a bucket's client from the environment and wadi.toml.
 
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
+use object_store::client::ReqwestConnector;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::http::HttpBuilder;
 use object_store::{BackoffConfig, ObjectStore, RetryConfig};
 use wadi_graph::{Error, ErrorKind, Result};
 
+use super::unsized_replies::Unsized;
 use super::{aws, guard};
 use crate::{Access, Secrets, Settings};
 
 /// A request may take as long as it keeps moving. object_store would give a slow link 30 s in all.
 const DEFAULTS: [(&str, &str); 2] = [("timeout", "24h"), ("read_timeout", "30s")];
+/// reqwest counts all the time until a reply as silence, and that includes sending a part or copying an object.
+const WRITE_TIME: (&str, &str) = ("read_timeout", "15m");
 /// With waits that double from 100 ms, a server has some seconds to come back.
 const RETRIES: usize = 6;
 
+type Store = Arc<dyn ObjectStore>;
+/// Takes more settings.
+type Maker = Box<dyn Fn(&[(&str, &str)]) -> object_store::Result<Store> + Send + Sync>;
+
 pub(super) struct Client {
-    pub store: Arc<dyn ObjectStore>,
+    pub store: Store,
     pub secrets: Secrets,
+    make: Maker,
+    writer: OnceLock<Result<Store>>,
 }
 
 impl Client {
-    /// `url` is the bucket's. For HTTP it may have a query.
+    /// `url` is the bucket's. For HTTP it is the file's.
     pub fn new(url: &str, given: &Settings, access: Access<'_>) -> Result<Self> {
         let mut secrets = Secrets::default();
         let mut given = secrets.expand(given)?;
@@ -46,37 +56,48 @@ impl Client {
                     })
             };
         }
-        fn shared(store: impl ObjectStore) -> Arc<dyn ObjectStore> {
-            Arc::new(store)
+        macro_rules! maker {
+            ($builder:expr) => {{
+                let builder = $builder;
+                Box::new(move |more: &[(&str, &str)]| {
+                    let more = more.iter().filter_map(|(key, value)| Some((key.parse().ok()?, *value)));
+                    let builder =
+                        more.fold(builder.clone(), |builder, (key, value)| builder.with_config(key, value));
+                    Ok(Arc::new(builder.build()?) as Store)
+                })
+            }};
         }
-        let store = match url.split(':').next() {
-            Some("gs") => configured!(GoogleCloudStorageBuilder, "GOOGLE_").build().map(shared),
+        let make: Maker = match url.split(':').next() {
+            Some("gs") => maker!(configured!(GoogleCloudStorageBuilder, "GOOGLE_")),
             Some("s3") => {
                 let builder = configured!(AmazonS3Builder, "AWS_");
                 let has = |key| builder.get_config_value(&key).is_some_and(|value| value != "false");
                 let needs_chain =
                     !has(AmazonS3ConfigKey::AccessKeyId) && !has(AmazonS3ConfigKey::SkipSignature);
-                if needs_chain { aws::with_chain(builder, access.monitor)? } else { builder }
-                    .build()
-                    .map(shared)
+                maker!(if needs_chain { aws::with_chain(builder, access.monitor)? } else { builder })
             }
             Some(scheme @ ("http" | "https")) => {
                 secrets.note("url", url);
                 let allow_http = object_store::ClientConfigKey::AllowHttp;
                 let builder = configured!(HttpBuilder, "WADI_HTTP_")
                     .with_config(allow_http, (scheme == "http").to_string());
-                let guard = access
-                    .within
-                    .map(|grants| guard::Reader::within(grants, access.private_network))
-                    .transpose()?;
-                guard.into_iter().fold(builder, HttpBuilder::with_http_connector).build().map(shared)
+                maker!(match access.within {
+                    Some(grants) => builder
+                        .with_http_connector(Unsized(guard::Reader::within(grants, access.private_network)?)),
+                    None => builder.with_http_connector(Unsized(ReqwestConnector::default())),
+                })
             }
-            _ => configured!(MicrosoftAzureBuilder, "AZURE_").build().map(shared),
+            _ => maker!(configured!(MicrosoftAzureBuilder, "AZURE_")),
         };
-        let store = store.map_err(|error| {
+        let store = make(&[]).map_err(|error| {
             Error::new(ErrorKind::Config, "its store cannot be set up").cause(secrets.scrub(error))
         })?;
-        Ok(Self { store, secrets })
+        Ok(Self { store, secrets, make, writer: OnceLock::new() })
+    }
+
+    pub fn for_writing(&self) -> Result<Store> {
+        let made = || (self.make)(&[WRITE_TIME]).map_err(|error| self.explain(error));
+        self.writer.get_or_init(made).clone()
     }
 
     pub fn explain(&self, error: object_store::Error) -> Error {

@@ -6,11 +6,13 @@ mod guard;
 mod http;
 mod object;
 mod task;
+mod unsized_replies;
 mod upload;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use client::Client;
 use futures::TryStreamExt;
@@ -28,6 +30,7 @@ use crate::{Access, Location, Settings};
 
 /// S3 copies nothing larger by itself.
 const LARGEST_COPY: u64 = 5_000_000_000;
+const COPY_TIME: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub(crate) struct Buckets(Mutex<HashMap<String, Arc<Client>>>);
@@ -40,7 +43,7 @@ impl Buckets {
         access: Access<'_>,
     ) -> Result<(Arc<dyn Volume>, String)> {
         let monitor = access.monitor;
-        let Location::Remote { bucket, key, query } = location else {
+        let Location::Remote { bucket, key, http } = location else {
             unreachable!("only a bucket is asked for")
         };
         let scheme = &bucket[..bucket.find("://").unwrap_or(0) + 3];
@@ -52,10 +55,9 @@ impl Buckets {
         let unusable = |error: Error| error.context(format!("cannot use {bucket}"));
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let new = |url: &str| Client::new(url, &own, access).map(Arc::new).map_err(unusable);
-        let client = match (query, kept.get(bucket)) {
-            (Some(query), _) => new(&format!("{bucket}/?{query}"))?,
-            // It holds redirects to one slot's grants.
-            (None, _) if bucket.starts_with("http") && access.within.is_some() => new(bucket)?,
+        let client = match (http, kept.get(bucket)) {
+            // It is for one file, and holds redirects to one slot's grants.
+            (Some(url), _) => new(url)?,
             (None, Some(client)) => client.clone(),
             (None, None) => kept.entry(bucket.clone()).or_insert(new(bucket)?).clone(),
         };
@@ -69,10 +71,6 @@ struct Bucket {
     url: String,
     client: Arc<Client>,
     monitor: Monitor,
-}
-
-fn key_of(key: &str) -> Result<Key> {
-    Key::parse(key).map_err(Error::wrap(ErrorKind::Request, "it is not a valid key"))
 }
 
 /// A listing and a reply quote the same tag differently.
@@ -93,6 +91,24 @@ impl Bucket {
         self.url.starts_with("http")
     }
 
+    /// An HTTP client has the whole URL, since object_store would escape a key in its own way.
+    fn key_of(&self, key: &str) -> Result<Key> {
+        Key::parse(if self.is_http() { "" } else { key })
+            .map_err(Error::wrap(ErrorKind::Request, "it is not a valid key"))
+    }
+
+    /// Azure may answer before it has copied. The copy is empty until then, and the source must outlast that.
+    fn await_copy(&self, key: &str) -> Result<()> {
+        let started = Instant::now();
+        while self.find(key)?.is_some_and(|copy| copy.size == 0) {
+            if started.elapsed() > COPY_TIME {
+                return Err(Error::new(ErrorKind::Io, format!("the server has not finished copying {key}")));
+            }
+            std::thread::sleep(Duration::from_millis(500));
+        }
+        Ok(())
+    }
+
     fn try_ask<T: Send + 'static, F>(
         &self,
         key: &str,
@@ -101,7 +117,7 @@ impl Bucket {
     where
         F: Future<Output = object_store::Result<T>> + Send + 'static,
     {
-        Task::start(request(self.client.store.clone(), key_of(key)?)).finish(&self.monitor)
+        Task::start(request(self.client.store.clone(), self.key_of(key)?)).finish(&self.monitor)
     }
 
     fn ask<T: Send + 'static, F>(
@@ -140,7 +156,7 @@ impl Volume for Bucket {
         };
         match self.try_ask(key, async move |store, key| Ok(store.get_opts(&key, options).await?.meta))? {
             // Azure's folders can be objects of no size.
-            Ok(meta) => Ok(Some(entry(meta)).filter(|entry| {
+            Ok(meta) => Ok(Some(Entry { key: key.to_owned(), ..entry(meta) }).filter(|entry| {
                 entry.size > 0 || self.list(key, 1).map_or(true, |inside| inside.is_empty())
             })),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
@@ -166,7 +182,7 @@ impl Volume for Bucket {
         if entry.version == UNRANGED {
             return self.download(&entry.key, name);
         }
-        Ok(Arc::new(object::Object::new(self.clone(), key_of(&entry.key)?, entry.clone(), name)))
+        Ok(Arc::new(object::Object::new(self.clone(), self.key_of(&entry.key)?, entry.clone(), name)))
     }
 
     /// Every read asks for the entry's version. A web server's word for it is not taken.
@@ -176,7 +192,8 @@ impl Volume for Bucket {
     }
 
     fn create(&self, key: &str) -> Result<Arc<dyn Draft>> {
-        let parts = self.ask(key, async move |store, key| store.put_multipart(&key).await)?;
+        let store = self.client.for_writing()?;
+        let parts = self.ask(key, async move |_, key| store.put_multipart(&key).await)?;
         Ok(Arc::new(upload::Upload::new(self.clone(), parts)))
     }
 
@@ -192,8 +209,11 @@ impl Volume for Bucket {
         if from.size > LARGEST_COPY {
             put(self, &mut BlobReader::new(&self.open(from, &from.key)?), to)?;
         } else {
-            let to = key_of(to)?;
-            self.ask(&from.key, async move |store, from| store.copy(&from, &to).await)?;
+            let (store, copy) = (self.client.for_writing()?, self.key_of(to)?);
+            self.ask(&from.key, async move |_, from| store.copy(&from, &copy).await)?;
+            if from.size > 0 && ["az", "abfs"].iter().any(|scheme| self.url.starts_with(scheme)) {
+                self.await_copy(to)?;
+            }
         }
         self.remove(&from.key)
     }

@@ -1,5 +1,7 @@
 //! Finds the files that a folder has or a glob matches.
 
+use std::collections::HashSet;
+
 use globset::GlobBuilder;
 use wadi_graph::{Error, ErrorKind, Result};
 
@@ -41,10 +43,13 @@ pub(crate) fn matching(volume: &dyn Volume, key: &str) -> Result<Vec<(String, En
 
     let start = join(folder, "");
     let listed = as_committed(volume, volume.list(folder, depth)?, table_root(volume, folder))?;
+    let above = |key: &String| Vec::from_iter(key.match_indices('/').map(|(end, _)| key[..end].to_owned()));
+    let folders: HashSet<_> = listed.keys().flat_map(above).collect();
     let files = listed.into_iter().filter_map(|(key, entry)| {
         let path = key.strip_prefix(&start)?;
         // Some tools mark a folder with an empty object.
-        let is_marker = entry.size == 0 && !path.rsplit('/').next()?.contains('.');
+        let is_marker =
+            entry.size == 0 && (folders.contains(&key) || !path.rsplit('/').next()?.contains('.'));
         (!is_hidden(path) && !is_marker && glob.is_match(path)).then(|| (path.to_owned(), entry))
     });
     let mut files: Vec<_> = files.collect();

@@ -101,7 +101,25 @@ impl Partitions {
         format!("{PREFIX}{}-{number}.tmp", self.id)
     }
 
+    /// A name that the volume refused in the middle of a commit would leave a journal that nobody could finish.
+    fn check_length(&self, partition: &str) -> Result<()> {
+        const LONGEST_FOLDER: usize = 255;
+        /// A bucket's key has 1,024 bytes, with the file's name.
+        const LONGEST_PATH: usize = 1000;
+        let whole = (self.folder.len() + partition.len() > LONGEST_PATH).then_some(partition);
+        match partition.split('/').find(|folder| folder.len() > LONGEST_FOLDER).or(whole) {
+            Some(long) => {
+                Err(Error::new(ErrorKind::Limit, format!("the partition {long:.60}... has too long a name"))
+                    .hint(format!(
+                        "a folder may have {LONGEST_FOLDER} bytes once escaped, and the path {LONGEST_PATH}"
+                    )))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn encoder(&self, partition: String) -> Result<&Encoder> {
+        self.check_length(&partition)?;
         let mut numbers = self.numbers();
         let next = numbers.len();
         let number = *numbers.entry(partition).or_insert(next);
