@@ -54,6 +54,9 @@ fn two_models_are_fitted_saved_loaded_three_ways_traced_and_served() {
     );
     assert_has(&saved["data"]["params"], &["\"gamma\"", "\"0.256\""]);
 
+    let misnamed = r#"run saved_svm.run_id --override svm.metrics=[{"key":"top@5","value":1}]"#;
+    assert_has(wadi(&folder, misnamed).failure(), &["`top@5` is no name to MLflow"]);
+
     let digits = run("digit")["digit"].clone();
     wadi(&folder, "run --to svm.model=out/model.json").ok();
     assert_eq!(run("digit --from model=out/model.json")["digit"], digits);

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -199,6 +200,31 @@ def noon(x: int) -> datetime:
         cluster.with_columns(driver, cluster.frame(table), "scaled", inputs={"rate": 3})
     with pytest.raises(wadi.GraphError, match="`rank`.* cannot be distributed"):
         cluster.with_columns(driver, cluster.frame(table), "rank")
+
+
+def test_a_shuffle_keeps_unsigned_integers_and_each_clusters_own_ways(cluster):
+    source = """
+from wadi_sdk import U64, Window, window
+@window(rows=2)
+def largest(x: Window[int]) -> U64:
+    return 2**64 - max(x)
+def below(largest: U64) -> U64:
+    return largest - 1
+"""
+    driver, table = sandboxed(source).build(), numbered(pa.table({"x": [1, 3, 2], "word": ["a", "b", "c"]}))
+    frame, large = cluster.frame(table), "spark.sql.execution.arrow.useLargeVarTypes"
+    with ExitStack() as undo:
+        if isinstance(cluster, Spark):
+            cluster.session.conf.set(large, "true")
+            undo.callback(cluster.session.conf.unset, large)
+        found = cluster.table(cluster.with_columns(driver, frame, "below", order_by="row")).to_pydict()
+    assert (found["word"], found["below"]) == (["a", "b", "c"], [2**64 - 2, 2**64 - 4, 2**64 - 4])
+    if isinstance(cluster, Ray):
+        assert not frame.context.execution_options.preserve_order
+        uneven = cluster.ray.data.from_arrow([table.drop_columns("word"), table])
+        driver = sandboxed("def twice(x: int) -> int:\n    return 2 * x").build()
+        rows = cluster.with_columns(driver, uneven, "twice").take_all()
+        assert {"x": 3, "word": "b", "row": 1, "twice": 6} in rows
 
 
 def test_limits_and_grants_hold_on_executors(cluster):

@@ -21,10 +21,28 @@ fn check_made(response: &Response) -> Result<()> {
     if is_made { Ok(()) } else { Err(text(response, "/message")?.into()) }
 }
 
+/// MLflow would refuse these only once the run was made, and leave that running.
+fn check_batch(parameters: &BTreeMap<String, String>, metrics: &BTreeMap<String, f64>) -> Result<()> {
+    if parameters.len() > 100 || parameters.len() + metrics.len() > 1000 {
+        return Err("MLflow takes at most 100 parameters, and 1,000 with the metrics".into());
+    }
+    let is_name = |name: &str| {
+        (1..=250).contains(&name.chars().count())
+            && name.chars().all(|c| c.is_alphanumeric() || "_-.:/ ".contains(c))
+    };
+    match parameters.keys().chain(metrics.keys()).find(|name| !is_name(name)) {
+        Some(name) => {
+            Err(format!("`{name}` is no name to MLflow: use up to 250 letters, digits and `_-.:/ `").into())
+        }
+        None => Ok(()),
+    }
+}
+
 /// When the model and its metrics were ready, in milliseconds. Nothing is sent before that.
 #[node(subgraph = mlflow_run, needs(clock))]
-fn ready_at(_model: &Model, _metrics: BTreeMap<String, f64>) -> i64 {
-    wadi_sdk::now().timestamp_millis()
+fn ready_at(model: &Model, metrics: BTreeMap<String, f64>) -> Result<i64> {
+    check_batch(&model.parameters, &metrics)?;
+    Ok(wadi_sdk::now().timestamp_millis())
 }
 
 #[node(subgraph = mlflow_run, retry(attempts = 3))]

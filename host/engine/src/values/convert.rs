@@ -34,6 +34,8 @@ pub(crate) fn check_convertible(found: &DataType, to: &Type) -> Result<()> {
         (from, _) if from.is_integer() => {
             is_integer || matches!(to, Type::F32 | Type::F64 | Type::Decimal(_))
         }
+        // Spark has no other way to hold a `u64`.
+        (From::Decimal128(_, 0), _) if is_integer => true,
         (from, Type::Decimal(_)) => from.is_decimal(),
         (From::Struct(_), Type::Table)
         | (From::Float16 | From::Float32, Type::F32 | Type::F64)

@@ -98,5 +98,10 @@ class _Operations:
         return dataset.groupby(BUCKET).map_groups(self._wadi_task(task), batch_format="pyarrow")
 
     def collect(self, dataset: Dataset) -> Iterable[pa.Table]:
-        dataset.context.execution_options.preserve_order = True
-        return dataset.iter_batches(batch_size=None, batch_format="pyarrow")
+        # The caller's dataset shares these.
+        options = dataset.context.execution_options
+        was_ordered, options.preserve_order = options.preserve_order, True
+        try:
+            yield from dataset.iter_batches(batch_size=None, batch_format="pyarrow")
+        finally:
+            options.preserve_order = was_ordered

@@ -50,6 +50,10 @@ def _numbered(frame: DataFrame) -> DataFrame:
     return frame.toDF(*map(str, range(len(frame.columns))))
 
 
+def _has_large_types(frame: DataFrame) -> bool:
+    return str(frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes")).lower() == "true"
+
+
 def _result_schema(frame: DataFrame, result: Batches) -> StructType:
     known, before = {field.name: field for field in frame.schema}, _to_arrow(frame.schema)
 
@@ -71,7 +75,7 @@ class _Operations:
 
     def map(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
         parcel, names, schema = self.parcel, frame.columns, _result_schema(frame, result)
-        wanted = _to_arrow(schema)
+        wanted = _to_arrow(schema, prefers_large_types=_has_large_types(frame))
 
         def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for piece in pieces(batches):
@@ -81,7 +85,7 @@ class _Operations:
 
     def map_buckets(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
         parcel, names, schema = self.parcel, frame.columns, _result_schema(frame, result)
-        wanted = _to_arrow(schema)
+        wanted = _to_arrow(schema, prefers_large_types=_has_large_types(frame))
 
         def run(bucket: pa.Table) -> pa.Table:
             return parcel.run(task, bucket.rename_columns(names)).cast(wanted)

@@ -129,7 +129,8 @@ impl Driver {
         rounds.into_iter().try_for_each(|round| job.play(round, &order, &groups))?;
         let checks = job.check(&checked, &varies)?;
         let nodes = added.values().map(|name| (name.clone(), name.clone())).collect();
-        let append = job.task(added.into_keys().collect(), Work::Append { kept, nodes })?;
+        let dropped = job.frame.1.fields()[kept..].iter().map(|field| field.name().clone()).collect();
+        let append = job.task(added.into_keys().collect(), Work::Append { dropped, nodes })?;
         Ok((job.map(&job.frame, &append, C::map)?.0, checks))
     }
 

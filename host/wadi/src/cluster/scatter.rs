@@ -38,8 +38,10 @@ impl Driver {
                 .collect();
             let items = batch_of([(ITEM.into(), known[constants.len()].2.to_array()?)])?;
             if items.num_rows() > 0 && !results.is_empty() {
-                let work =
-                    Work::Append { kept: 0, nodes: results.iter().map(|id| (name(id), name(id))).collect() };
+                let work = Work::Append {
+                    dropped: vec![ITEM.into()],
+                    nodes: results.iter().map(|id| (name(id), name(id))).collect(),
+                };
                 let task =
                     Task::new(vec![(name(&fan_out), ITEM.into())], known[..constants.len()].to_vec(), work)?;
                 let done = run_each(&task, (0..items.num_rows()).map(|item| items.slice(item, 1)).collect())?;

@@ -34,8 +34,8 @@ pub(super) enum Term {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Work {
-    /// Keeps so many of the first columns, and adds each node under a name.
-    Append { kept: usize, nodes: Vec<(String, String)> },
+    /// Drops some columns, and adds each node under a name. Pieces may differ in the columns that they keep.
+    Append { dropped: Vec<String>, nodes: Vec<(String, String)> },
     /// A row of bytes for each state, and then for each check of a node.
     Summarise { states: Vec<String>, checks: Vec<(NodeId, usize)> },
     /// The key of one row in so many.
@@ -250,9 +250,10 @@ impl Executor<'_> {
     fn run(&self, rows: &RecordBatch) -> Result<RecordBatch> {
         let take = |positions: UInt32Array| take_record_batch(rows, &positions).map_err(arrow_error);
         match &self.task.head.work {
-            Work::Append { kept, nodes } => {
+            Work::Append { dropped, nodes } => {
                 let (nodes, names): (Vec<_>, Vec<_>) = nodes.iter().cloned().unzip();
-                batch_of(named(rows).take(*kept).chain(names.into_iter().zip(self.columns(rows, &nodes)?)))
+                let kept = named(rows).filter(|(name, _)| !dropped.contains(name));
+                batch_of(kept.chain(names.into_iter().zip(self.columns(rows, &nodes)?)))
             }
             Work::Summarise { states, checks } => self.summarise(rows, states, checks),
             Work::Sample { key, every } => {
