@@ -28,7 +28,7 @@ def browser(setup: Setup) -> None:
     with (
         process_timer(["node", script, folder, found]) as page,
         process_timer(
-            ["taskset", "--cpu-list", "0", setup.time_library, MODULE, inputs, expected, *OUTPUTS]
+            ["taskset", "--cpu-list", "0", setup.time_library, MODULE, "columns", inputs, expected, *OUTPUTS]
         ) as native,
     ):
         assert parquet.read_table(found).equals(feather.read_table(expected))

@@ -24,6 +24,7 @@ class Job:
     inputs: Callable[[int], pa.Table]
     polars: Callable[[pl.LazyFrame], pl.LazyFrame]
     sql: Callable[[str], str]
+    folds: bool = False
 
 
 JOBS = [
@@ -35,7 +36,15 @@ JOBS = [
         features.polars_query,
         features.sql_query,
     ),
-    Job("mixed", mixed.MODULES, mixed.OUTPUTS, mixed.random_inputs, mixed.polars_query, mixed.sql_query),
+    Job(
+        "mixed",
+        mixed.MODULES,
+        mixed.OUTPUTS,
+        mixed.random_inputs,
+        mixed.polars_query,
+        mixed.sql_query,
+        folds=True,
+    ),
 ]
 
 

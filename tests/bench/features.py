@@ -106,7 +106,8 @@ def compare(
     inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
     feather.write_feather(table, inputs, compression="uncompressed", chunksize=table.num_rows)
     peers = {"Wadi, from Python": from_python(module, table, outputs)} | peers
-    with process_timer([setup.time_library, module, inputs, results, *outputs]) as library:
+    form = "scalars" if len(table) == 1 else "columns"
+    with process_timer([setup.time_library, module, form, inputs, results, *outputs]) as library:
         expected = feather.read_table(results)
         for name, run in peers.items():
             result = run()

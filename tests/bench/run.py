@@ -13,11 +13,13 @@ import cache
 import etl
 import features
 import hub
+import interfaces
 import keyed
 import logic
 import on_spark
 import serve
 import six_rows
+import untuned
 import wide
 from measure import Setup
 
@@ -30,8 +32,10 @@ WORKLOADS = {
     "serve": serve.serve,
     "cache": cache.cache,
     "etl": etl.etl,
+    "interfaces": interfaces.interfaces,
     "keyed": keyed.keyed,
     "wide": wide.wide,
+    "untuned": untuned.untuned,
     "start": six_rows.start,
     "search": hub.search,
     "edit": six_rows.edit,

@@ -51,7 +51,7 @@ def started(command: list[str | Path], folder: Path) -> Iterator[tuple[int, subp
             while True:
                 assert server.poll() is None, f"{words} failed"
                 try:
-                    ask(port)
+                    socket.create_connection(("127.0.0.1", port)).close()
                     break
                 except OSError:
                     time.sleep(0.1)
@@ -75,8 +75,8 @@ def per_request(setup: Setup, port: int, requests: int) -> Timer:
     return lambda _: float(output_of(load(setup, port, requests))) / requests
 
 
-def resident_megabytes(server: subprocess.Popen[bytes]) -> float:
-    return int(Path(f"/proc/{server.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1e3
+def megabytes(server: subprocess.Popen[bytes], figure: str) -> float:
+    return int(Path(f"/proc/{server.pid}/status").read_text().split(f"{figure}:")[1].split()[0]) / 1e3
 
 
 def swaps_done(port: int) -> int:
@@ -94,7 +94,7 @@ def soak(setup: Setup, port: int, server: subprocess.Popen[bytes], module: Path)
             while swaps_done(port) <= swap:
                 time.sleep(0.01)
         assert client.returncode == 0
-        memory.append(resident_megabytes(server))
+        memory.append(megabytes(server, "VmRSS"))
     tenths = ", ".join(f"{max(memory[start : start + 10]):.0f}" for start in range(0, SWAPS, 10))
     print(f"  a million requests with {SWAPS} swaps: no error; peak MB in each tenth: {tenths}")
 

@@ -1,6 +1,6 @@
 //! Times `Driver::execute`, memory to memory, for `run.py`.
 //!
-//! Arguments: a module, an Arrow file of inputs, an Arrow file for the results, then the outputs. For
+//! Arguments: modules with commas between them, `scalars` or `columns`, an Arrow file of inputs, an Arrow file for the results, then the outputs. For
 //! each count that it reads on stdin, it runs that many times and prints the mean in seconds.
 
 use std::error::Error;
@@ -15,14 +15,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [module, inputs, results, outputs @ ..] = &arguments[..] else {
-        return Err("usage: time-library MODULE INPUTS RESULTS OUTPUT...".into());
+    let [modules, form, inputs, results, outputs @ ..] = &arguments[..] else {
+        return Err("usage: time-library MODULES FORM INPUTS RESULTS OUTPUT...".into());
     };
-    let driver = Builder::new().module("bench", module).build()?;
+    let add = |builder: Builder, (slot, module)| builder.module(format!("m{slot}"), module);
+    let driver = modules.split(',').enumerate().fold(Builder::new(), add).build()?;
     let batches = FileReader::try_new(File::open(inputs)?, None)?.collect::<Result<Vec<_>, _>>()?;
     let with_inputs = |request: Request| match &batches[..] {
         // One row goes in as a service would send it.
-        [row] if row.num_rows() == 1 => {
+        [row] if form == "scalars" => {
             let columns = row.schema_ref().fields().iter().zip(row.columns());
             columns.fold(request, |request, (field, array)| {
                 request.input(field.name(), Value::Scalar(array.clone()))
