@@ -116,3 +116,17 @@ fn progress_counts_the_rows_of_each_pass() {
         .unwrap();
     assert_eq!(*seen.lock().unwrap(), [(1, 2, 10), (1, 2, 20), (2, 2, 10), (2, 2, 20)]);
 }
+
+#[test]
+fn long_rows_stream_through_a_module_with_less_memory_than_a_batch() {
+    let module = wadi_tests::load_with("kit", wadi::Limits { memory: 16 << 20, ..Default::default() });
+    let wired = wadi_tests::wire(module, "same = longer(text, text); n = length(same)");
+    let driver = wadi::Builder::new().module("kit", wired).build().unwrap();
+    let texts = Vec::from_iter((0..700).map(|row| (row % 7 > 0).then(|| "x".repeat(40_000 + row))));
+    let request =
+        Request::new(["same", "n"]).input("text", Vec::from_iter(texts.iter().map(Option::as_deref)));
+    let outputs = driver.execute(&request).unwrap();
+    assert!(outputs["same"].to_vec::<Option<String>>().unwrap() == texts);
+    let lengths = texts.iter().map(|text| text.as_ref().map(|text| text.len() as i64));
+    assert_eq!(outputs["n"].to_vec::<Option<i64>>().unwrap(), Vec::from_iter(lengths));
+}

@@ -48,3 +48,14 @@ fn a_scalar_has_no_row() {
         .unwrap_err();
     assert_eq!(error.problems()[0].failure.as_ref().unwrap().row, None);
 }
+
+#[test]
+fn a_batch_that_goes_in_parts_still_names_the_row() {
+    let mut x = vec![1.0; 1 << 21];
+    x[1_900_001] = -1.0;
+    for function in ["panics", "errs"] {
+        let driver = builder(&[("faulty", &format!("y = {function}(x)"))]).build().unwrap();
+        let request = Request::new(["y"]).input("x", x.clone()).cutting(cutting(1 << 20, 1));
+        assert_has(driver.execute(&request).unwrap_err(), &["failed at row 1900001 "]);
+    }
+}

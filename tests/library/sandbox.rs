@@ -79,11 +79,9 @@ fn logs_reach_the_monitor_up_to_a_limit() {
             seen.lock().unwrap().push(format!("{slot}: {message}"));
         }
     });
-    kit("y = chatty(x)")
-        .execute(&Request::new(["y"]).input("x", vec![1.0; 10_000]).monitor(monitor))
-        .unwrap();
+    kit("y = chatty(x)").execute(&Request::new(["y"]).input("x", vec![1.0; 4_000]).monitor(monitor)).unwrap();
     let lines = lines.lock().unwrap();
-    assert!(lines[0].starts_with("kit: saw 1") && lines.len() < 10_000, "{}", lines.len());
+    assert!(lines[0].starts_with("kit: saw 1") && lines.len() < 4_000, "{}", lines.len());
     assert_has(lines.last().unwrap(), &["dropped"]);
 }
 

@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 use serde::{Deserialize, Serialize};
 
 use crate::kernels::spread::Spread;
-use crate::values::types::nearest_type;
+use crate::values::types::type_name;
 
 /// Where rows stream, statistics are of one in this many, so that they cost little beside the nodes.
 const SAMPLE_STEP: usize = 32;
@@ -92,7 +92,7 @@ impl Observer {
         if summary.r#type.is_empty() {
             summary.r#type = match ty {
                 DataType::Struct(_) => if coverage == Coverage::Scalar { "record" } else { "table" }.into(),
-                _ => nearest_type(ty).map_or_else(|| ty.to_string(), |ty| ty.to_string()),
+                _ => type_name(ty),
             };
         }
         summary.rows += array.len() as u64;

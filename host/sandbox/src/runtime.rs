@@ -13,7 +13,9 @@ const MEMORIES_EACH: u32 = 2;
 const TABLES_EACH: u32 = 8;
 const CORE_INSTANCES_EACH: u32 = 64;
 /// Clearing this much of a used memory by hand is cheaper than the page faults of a fresh one.
-const RESIDENT_BYTES: usize = 4 << 20;
+const RESIDENT_BYTES: usize = 16 << 20;
+/// Memories that are kept so while no instance has them.
+const WARM_SLOTS: u32 = 32;
 /// How often a running instance checks its deadline and whether its run is cancelled.
 const TICK: Duration = Duration::from_millis(20);
 
@@ -31,13 +33,16 @@ pub(crate) fn engine() -> Result<&'static Engine> {
             .max_core_instance_size(16 << 20)
             .max_component_instance_size(16 << 20)
             .linear_memory_keep_resident(RESIDENT_BYTES)
+            .max_unused_warm_slots(WARM_SLOTS)
             .table_keep_resident(64 << 10)
             .pagemap_scan(Enabled::Auto);
         let mut config = Config::new();
         // Relaxed SIMD gives different results on different processors.
         config.allocation_strategy(pool).epoch_interruption(true).wasm_relaxed_simd(false);
         Engine::new(&config).map_err(|error| {
-            Error::new(ErrorKind::Module, "cannot start the sandbox").cause(format!("{error:#}"))
+            Error::new(ErrorKind::Module, "cannot start the sandbox")
+                .cause(format!("{error:#}"))
+                .hint("it reserves 1 TiB of address space, though not of memory, so lift any `ulimit -v`")
         })
     });
     ENGINE.as_ref().map_err(Clone::clone)

@@ -1,11 +1,12 @@
 //! Clears what an array holds besides its values: whatever lies under a null, or past its last row in a
 //! byte of flags. That may be data that was masked or filtered out, and a module can read every byte it gets.
 
+use std::ops::Mul;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, ListViewArray, make_array};
-use arrow_buffer::MutableBuffer;
+use arrow_buffer::ArrowNativeType;
 use arrow_data::ArrayData;
 use arrow_data::transform::MutableArrayData;
 use arrow_schema::{ArrowError, DataType};
@@ -36,23 +37,18 @@ fn may_hide(data: &ArrayData) -> bool {
 /// `None` if it hides nothing.
 fn scrubbed_data(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
     let has_whole_bytes = data.len().is_multiple_of(8);
-    let null_rows = data.nulls().map(|nulls| !nulls.inner());
-    let mut null_rows = null_rows.iter().flat_map(|flags| flags.set_indices());
     match (data.data_type(), data.data_type().primitive_width()) {
         _ if !may_hide(data) => return Ok(None),
         (DataType::Boolean, _) if has_whole_bytes && data.nulls().is_none() => return Ok(None),
         (DataType::Utf8 | DataType::Binary, _) if has_whole_bytes => {
-            let offsets = data.buffer::<i32>(0);
+            let (offsets, nulls) = (data.buffer::<i32>(0), data.nulls().map(|nulls| !nulls.inner()));
+            let mut null_rows = nulls.iter().flat_map(|flags| flags.set_indices());
             if null_rows.all(|row| offsets[row] == offsets[row + 1]) {
                 return Ok(None);
             }
         }
-        (_, Some(width)) if has_whole_bytes => {
-            let mut values = MutableBuffer::with_capacity(data.len() * width);
-            values.extend_from_slice(&data.buffers()[0][data.offset() * width..][..data.len() * width]);
-            null_rows.for_each(|row| values[row * width..][..width].fill(0));
-            return data.clone().into_builder().offset(0).buffers(vec![values.into()]).build().map(Some);
-        }
+        (_, Some(4)) if has_whole_bytes => return masked::<u32>(data).map(Some),
+        (_, Some(8)) if has_whole_bytes => return masked::<u64>(data).map(Some),
         _ => {}
     }
     let copy = copy_values(data)?;
@@ -64,6 +60,18 @@ fn scrubbed_data(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
     } else {
         copy.into_builder().child_data(children).build().map(Some)
     }
+}
+
+/// With no branch, since nulls are too irregular to predict. `T` is as wide as the values.
+fn masked<T: ArrowNativeType + From<bool> + Mul<Output = T>>(
+    data: &ArrayData,
+) -> Result<ArrayData, ArrowError> {
+    let mut values = data.buffer::<T>(0)[..data.len()].to_vec();
+    let flags = data.nulls().expect("nothing else hides in such values").inner().bit_chunks();
+    for (values, flags) in values.chunks_mut(64).zip(flags.iter_padded()) {
+        (0..).zip(values).for_each(|(row, value)| *value = *value * T::from(flags >> row & 1 == 1));
+    }
+    data.clone().into_builder().offset(0).buffers(vec![values.into()]).build()
 }
 
 /// Copies the rows that are not null into zeroed buffers.

@@ -10,7 +10,7 @@ use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use super::keys::Keys;
 use crate::values::convert::{child, convert};
-use crate::values::types::nearest_type;
+use crate::values::types::{nearest_type, type_name};
 use crate::{arrow_error, column_key};
 
 pub(crate) struct Index {
@@ -39,8 +39,8 @@ impl Index {
             (Some(own), _) if wanted.data_type().is_null() => Ok(Some(own)),
             _ if own.data_type() == wanted.data_type() => Ok(None),
             _ => {
-                let message =
-                    format!("its key is {}, but the table's is {}", wanted.data_type(), own.data_type());
+                let [wanted, own] = [wanted, own].map(|keys| type_name(keys.data_type()));
+                let message = format!("its key is {wanted}, but the table's is {own}");
                 Err(Error::new(ErrorKind::Data, message).hint("declare one type for both"))
             }
         };

@@ -37,11 +37,15 @@ impl Cutting {
         }
     }
 
-    /// The first morsels are 1/16, 1/16, 1/8, 1/4 and 1/2 of the full size, so that a small input with
-    /// slow nodes still reaches several cores.
-    pub(super) fn morsel_rows(&self, index: usize) -> usize {
-        let halvings = 5 - index.clamp(1, 5);
-        (self.morsel_batches.get() >> halvings).max(1) * self.batch_rows.get()
+    /// Each of the first morsels is as large as all before it, so that a small input with slow nodes still reaches
+    /// several cores.
+    pub(super) fn morsel_rows(&self, rows_before: u64) -> usize {
+        /// For fewer rows, a thread and an instance would cost more than quick nodes do.
+        const FIRST: usize = 4096;
+        let (batch, batches) = (self.batch_rows.get(), self.morsel_batches.get());
+        usize::try_from(rows_before)
+            .unwrap_or(usize::MAX)
+            .clamp(FIRST.min(batch), batch.saturating_mul(batches))
     }
 
     /// The lengths of the batches of `rows` rows. No rows make one empty batch, which carries the schema.

@@ -43,7 +43,7 @@ impl<'a> ActivePass<'a> {
             Some(scanner) => scanner,
             none => none.insert(self.scanner()?),
         };
-        let claim = scanner.claim(cutting.morsel_rows(morsel.index), cutting.batch_rows.get())?;
+        let claim = scanner.claim(cutting.morsel_rows(reader.rows), cutting.batch_rows.get())?;
         morsel.row_sets[0] = Rows { first: Some(reader.rows), batches: cutting.batches(claim.rows) };
         reader.rows += claim.rows as u64;
         (morsel.is_last, morsel.fraction) = (claim.is_last, claim.fraction);

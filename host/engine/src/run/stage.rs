@@ -1,17 +1,33 @@
 //! Runs one stage over one morsel, in a fresh instance.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_buffer::{Buffer, OffsetBuffer};
 use wadi_graph::plan::{Length, Stage};
-use wadi_graph::{Error, ErrorKind, Graph, Result};
+use wadi_graph::{Error, ErrorKind, Graph, Result, Type};
 
 use super::morsel::Rows;
 use crate::ipc::{self, Expected, Pieces};
 use crate::kernels::views::compact;
 use crate::prepared::PreparedStage;
+use crate::values::chunks::concat;
 use crate::{Fault, FaultRow, Instance, Key, Monitor, States, table_array};
+
+/// A batch of more bytes than this is pushed in parts. It would otherwise miss the caches, have the system find fresh
+/// memory for the instance, and with long enough rows go past the memory limit.
+const LARGEST_PUSH: usize = 4 << 20;
+const PART_BYTES: usize = 1 << 20;
+/// Each piece of a stream has a cost of its own, so a part of very many columns is larger.
+const PART_BYTES_FOR_EACH_PIECE: usize = 8 << 10;
+
+/// The rows of a batch that go in one call.
+#[derive(Clone)]
+struct Part {
+    batch: usize,
+    rows: Range<usize>,
+}
 
 pub(crate) struct StageCall<'a> {
     pub graph: &'a Graph,
@@ -41,16 +57,16 @@ impl StageCall<'_> {
             .open(&self.monitor.of_stage(&self.ready.speakers))
             .map_err(|fault| self.blame(fault, None))?;
         let mut outputs = vec![Vec::with_capacity(self.rows.batches.len()); self.stage.emits.len()];
-        for (batch, &rows) in self.rows.batches.iter().enumerate() {
-            match self.push(&mut *instance, batch, rows).and_then(|stream| Ok(self.emitted(stream, rows)?)) {
+        for whole in self.batches() {
+            match self.push_batch(&mut *instance, whole) {
                 Ok(arrays) => outputs.iter_mut().zip(arrays).for_each(|(output, array)| output.push(array)),
-                Err(fault) => {
+                Err((fault, part)) => {
                     drop(instance);
-                    return Err(self.blame(fault, Some(batch)));
+                    return Err(self.blame(*fault, Some(part)));
                 }
             }
         }
-        let folds = self.stage.program.steps.iter().filter(|step| step.action.updates()).count();
+        let folds = self.folds();
         if folds > 0 {
             let states = instance.finish().map_err(|fault| self.blame(fault, None))?;
             if states.len() != folds {
@@ -75,20 +91,71 @@ impl StageCall<'_> {
             streams.iter().flatten().for_each(|piece| _ = hasher.update(piece));
         };
         add(self.rows.batches.len(), self.constants()?);
-        for (batch, &rows) in self.rows.batches.iter().enumerate() {
-            add(rows, self.inputs(batch, rows)?);
+        for whole in self.batches() {
+            add(whole.rows.len(), self.inputs(&whole)?);
         }
         Ok(hasher.finalize())
+    }
+
+    fn batches(&self) -> impl Iterator<Item = Part> {
+        self.rows.batches.iter().enumerate().map(|(batch, &rows)| Part { batch, rows: 0..rows })
+    }
+
+    fn folds(&self) -> usize {
+        self.stage.program.steps.iter().filter(|step| step.action.updates()).count()
+    }
+
+    /// `None` to push all the rows at once. A table or a fold could tell where it was cut, and windows share
+    /// their values, so that each part might have them all.
+    fn part_rows(&self, inputs: &[Pieces], rows: usize) -> Option<usize> {
+        let pieces = inputs.iter().flatten();
+        let bytes =
+            Some(pieces.clone().map(Buffer::len).sum::<usize>()).filter(|&bytes| bytes > LARGEST_PUSH)?;
+        let mut types =
+            self.stage.streams[self.stage.program.constants.len()..].iter().flat_map(|own| &own.types);
+        let is_by_row = self.stage.length == Length::OfBatch
+            && self.folds() == 0
+            && self.ready.output.is_some()
+            && !types.any(|ty| matches!(ty, Type::Table | Type::Window(_)));
+        let parts = bytes.div_ceil(PART_BYTES.max(PART_BYTES_FOR_EACH_PIECE * pieces.count()));
+        (is_by_row && rows > 1).then(|| rows.div_ceil(parts))
+    }
+
+    /// A fault comes with the part that it is in.
+    fn push_batch(
+        &self,
+        instance: &mut dyn Instance,
+        whole: Part,
+    ) -> Result<Vec<ArrayRef>, (Box<Fault>, Part)> {
+        let mut push = |part: &Part, inputs: Result<Vec<Pieces>>| {
+            let rows = part.rows.len();
+            let stream = inputs.map_err(Fault::from).and_then(|inputs| instance.push(rows as u32, &inputs));
+            let arrays = stream.and_then(|stream| Ok(self.emitted(stream, rows)?));
+            arrays.map_err(|fault| (Box::new(fault), part.clone()))
+        };
+        let (inputs, rows) = (self.inputs(&whole), whole.rows.len());
+        let Some(step) = inputs.as_ref().ok().and_then(|inputs| self.part_rows(inputs, rows)) else {
+            return push(&whole, inputs);
+        };
+        drop(inputs);
+        let mut columns = vec![Vec::new(); self.stage.emits.len()];
+        for start in (0..rows).step_by(step) {
+            let part = Part { rows: start..rows.min(start + step), ..whole };
+            let arrays = push(&part, self.inputs(&part))?;
+            columns.iter_mut().zip(arrays).for_each(|(column, array)| column.push(array));
+        }
+        let joined = columns.iter().map(|parts| concat(parts)).collect::<Result<_>>();
+        joined.map_err(|error| (Box::new(error.into()), whole))
     }
 
     fn constants(&self) -> Result<Vec<Pieces>> {
         self.encode(0..self.stage.program.constants.len(), |arrays| arrays[0].clone())
     }
 
-    /// The first `rows` rows of a batch.
-    fn inputs(&self, batch: usize, rows: usize) -> Result<Vec<Pieces>> {
+    fn inputs(&self, Part { batch, rows }: &Part) -> Result<Vec<Pieces>> {
         self.encode(self.stage.program.constants.len()..self.stage.streams.len(), |arrays| {
-            if rows == arrays[batch].len() { arrays[batch].clone() } else { arrays[batch].slice(0, rows) }
+            let array = &arrays[*batch];
+            if rows.len() == array.len() { array.clone() } else { array.slice(rows.start, rows.len()) }
         })
     }
 
@@ -96,15 +163,7 @@ impl StageCall<'_> {
         self.ready.runnable.open(&self.constants()?, monitor)
     }
 
-    fn push(&self, instance: &mut dyn Instance, batch: usize, rows: usize) -> Result<Option<Buffer>, Fault> {
-        instance.push(rows as u32, &self.inputs(batch, rows)?)
-    }
-
-    fn encode(
-        &self,
-        streams: std::ops::Range<usize>,
-        pick: impl Fn(&[ArrayRef]) -> ArrayRef,
-    ) -> Result<Vec<Pieces>> {
+    fn encode(&self, streams: Range<usize>, pick: impl Fn(&[ArrayRef]) -> ArrayRef) -> Result<Vec<Pieces>> {
         let encode = |position: usize| {
             let arrays: Vec<_> =
                 self.stage.streams[position].slots.iter().map(|&slot| pick(&self.slots[slot])).collect();
@@ -141,7 +200,7 @@ impl StageCall<'_> {
     }
 
     /// Names the node, the row and the source line.
-    fn blame(&self, fault: Fault, batch: Option<usize>) -> Error {
+    fn blame(&self, fault: Fault, part: Option<Part>) -> Error {
         let only_step = (self.stage.nodes.len() == 1).then_some(0);
         let node = fault.step.or(only_step).and_then(|step| self.stage.nodes.get(step as usize));
         let (Some(&node), false) = (node, fault.error.kind() == ErrorKind::Cancelled) else {
@@ -150,11 +209,11 @@ impl StageCall<'_> {
                 _ => fault.error.context(format!("module `{}` failed", self.graph.slot(self.stage.module))),
             };
         };
-        let row = batch.and_then(|batch| {
-            let start = self.rows.start_of(batch)?;
+        let row = part.and_then(|part| {
+            let start = self.rows.start_of(part.batch)? + part.rows.start as u64;
             let row = match fault.row {
-                FaultRow::Known(row) => Some(row as usize).filter(|&row| row < self.rows.batches[batch]),
-                FaultRow::Replayable => self.first_trapping_row(batch, fault.step),
+                FaultRow::Known(row) => Some(row as usize).filter(|&row| row < part.rows.len()),
+                FaultRow::Replayable => self.first_trapping_row(&part, fault.step),
                 FaultRow::Unknown => None,
             };
             Some(start + row? as u64)
@@ -172,15 +231,18 @@ impl StageCall<'_> {
         error.at(failure)
     }
 
-    /// Finds the shortest start of the batch on which the same step traps. A node can only read its
+    /// Finds the shortest start of the part on which the same step traps. A node can only read its
     /// inputs, so running it again is safe, and the loops that do not fail need not count rows.
-    fn first_trapping_row(&self, batch: usize, step: Option<u32>) -> Option<usize> {
+    fn first_trapping_row(&self, part: &Part, step: Option<u32>) -> Option<usize> {
         let monitor = self.monitor.silenced();
         let traps = |rows: usize| {
-            let pushed = self.open(&monitor).and_then(|mut instance| self.push(&mut *instance, batch, rows));
+            let start = Part { rows: part.rows.start..part.rows.start + rows, ..*part };
+            let pushed = self
+                .open(&monitor)
+                .and_then(|mut instance| instance.push(rows as u32, &self.inputs(&start)?));
             pushed.is_err_and(|fault| fault.step == step)
         };
-        let lengths = Vec::from_iter(0..=self.rows.batches[batch]);
+        let lengths = Vec::from_iter(0..=part.rows.len());
         let shortest = lengths.partition_point(|&rows| !traps(rows));
         // If it traps on no rows, or only after earlier batches, no row is at fault.
         lengths.get(shortest)?.checked_sub(1)

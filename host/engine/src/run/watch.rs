@@ -18,7 +18,36 @@ use crate::{CacheUse, Event, PassReport, StageReport, Summary};
 pub(super) struct Watch {
     started: Duration,
     totals: Mutex<Totals>,
-    observers: BTreeMap<Slot, Mutex<Observer>>,
+    observers: BTreeMap<Slot, Mutex<Watched>>,
+}
+
+/// Keeps a stream's first rows until it is known whether there are too many to take them all.
+#[derive(Default)]
+struct Watched {
+    observer: Observer,
+    undecided: Vec<ArrayRef>,
+    rows: usize,
+}
+
+impl Watched {
+    const MOST_UNSAMPLED: usize = 16_384;
+
+    fn add(&mut self, array: &ArrayRef, coverage: Coverage) {
+        self.rows += array.len();
+        self.undecided.push(array.clone());
+        if coverage != Coverage::Sample || self.rows > Self::MOST_UNSAMPLED {
+            self.decide(coverage);
+        }
+    }
+
+    fn decide(&mut self, coverage: Coverage) {
+        self.undecided.drain(..).for_each(|array| self.observer.add(&array, coverage));
+    }
+
+    fn finish(mut self) -> Summary {
+        self.decide(Coverage::AllRows);
+        self.observer.finish()
+    }
 }
 
 #[derive(Default)]

@@ -93,3 +93,8 @@ pub fn plain_encoding(data_type: &DataType) -> DataType {
         other => other.clone(),
     }
 }
+
+/// As Wadi spells it, if it has such a type.
+pub(crate) fn type_name(ty: &DataType) -> String {
+    nearest_type(ty).map_or_else(|| ty.to_string(), |ty| ty.to_string())
+}
