@@ -1,8 +1,11 @@
 //! Arrow's PyCapsule interface. All that crosses is a stream of record batches, whose buffers are not copied.
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
+use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader};
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use wadi::Value;
@@ -31,6 +34,19 @@ impl Batches {
 
 #[pymethods]
 impl Batches {
+    /// The first value, if Python has it as it is. Asking pyarrow takes longer than a small run does.
+    fn plain<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let column = self.batches[0].column(0);
+        match column.data_type() {
+            _ if column.is_null(0) => Ok(py.None().into_bound(py)),
+            DataType::Boolean => column.as_boolean().value(0).into_bound_py_any(py),
+            DataType::Int64 => column.as_primitive::<Int64Type>().value(0).into_bound_py_any(py),
+            DataType::Float64 => column.as_primitive::<Float64Type>().value(0).into_bound_py_any(py),
+            DataType::Utf8 => column.as_string::<i32>().value(0).into_bound_py_any(py),
+            _ => Ok(py.None().into_bound(py)),
+        }
+    }
+
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_stream__<'py>(
         &self,

@@ -15,6 +15,7 @@ def restore(description: str, blobs: dict[str, bytes], functions: _Functions) ->
 
 @final
 class Batches:
+    def plain(self) -> bool | int | float | str | None: ...
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 @final

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,9 @@ def to_wadi(name: str, value: Any, wanted: str, pickles: Pickles) -> Tagged:
 def _tagged(value: Any, wanted: str, pickles: Pickles) -> Tagged:
     if wanted == _pickles.TYPE:
         return "scalar", _arrow.one_column([pickles.seal(value)])
+    # What a service sends, for which the general way takes longer than the run.
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return "json", repr(value)
     if isinstance(value, pa.Scalar):
         return "scalar", _arrow.one_column(pa.repeat(value, 1))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -51,6 +55,8 @@ def _tagged(value: Any, wanted: str, pickles: Pickles) -> Tagged:
 
 
 def from_wadi(type: str, kind: str, batches: Batches, pickles: Pickles) -> Any:
+    if kind == "scalar" and (plain := batches.plain()) is not None:
+        return plain
     rows = pa.table(batches)
     if kind == "table":
         return rows
