@@ -185,3 +185,14 @@ fn an_interrupted_run_leaves_the_old_file_and_nothing_else() {
     assert_eq!(run.wait().unwrap().code(), Some(1));
     assert_eq!((files(), fs::read_to_string(project.path().join("out.csv")).unwrap().as_str()), (3, "old"));
 }
+
+#[test]
+fn a_file_that_a_loader_would_hide_is_refused() {
+    let manifest = b"nodes.trips = { load = 'all.csv', extract = { km = 'i64' } }";
+    let folder = folder_with(&[("wadi.toml", manifest), ("all.csv", b"km\n1\n2\n"), ("few.csv", b"km\n3\n")]);
+    assert_has(
+        wadi(&folder, "run km --from few.csv").failure(),
+        &["nothing reads few.csv", "`km`", "NODE=URL"],
+    );
+    assert_eq!(wadi(&folder, "run km --from trips=few.csv --format json").json(), json!({ "km": [3] }));
+}

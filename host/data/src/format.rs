@@ -101,7 +101,11 @@ impl FromStr for FileKind {
         let extension = backwards.nth(usize::from(compression.is_some())).unwrap_or_default();
         let format = named(&FORMATS, extension).ok_or_else(|| {
             let known = FORMATS.map(|(known, _)| format!(".{known}")).join(", ");
-            Error::new(ErrorKind::Request, format!("no format has the extension `.{extension}`"))
+            let message = match extension {
+                "" => "its name has no extension".to_owned(),
+                _ => format!("no format has the extension `.{extension}`"),
+            };
+            Error::new(ErrorKind::Request, message)
                 .hint(format!("Wadi knows {known}; name one of them with the option `format`"))
         })?;
         Self { format, compression }.checked()

@@ -193,6 +193,7 @@ impl Driver {
         });
         let bindings = wadi_engine::check(&prepared.planned, &values);
         Error::all(bindings.as_ref().err().cloned().into_iter().chain(unwritable))?;
+        request.check_files_are_read(&self.graph, &prepared.planned, &values)?;
         Ok((prepared, bindings?))
     }
 }

@@ -32,10 +32,6 @@ impl Recording {
         Self { job: job.into(), ..Self::default() }
     }
 
-    pub fn archive(self, archive: Archive) -> Self {
-        Self { archive: Some(archive), ..self }
-    }
-
     /// Called with each line, one at a time.
     pub fn hook(mut self, hook: impl Fn(&Line) + Send + Sync + 'static) -> Self {
         self.hooks.push(Arc::new(hook));

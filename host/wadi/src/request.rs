@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use wadi_data::{FileKind, Format, ReadOptions};
-use wadi_engine::{Cutting, Monitor, Place, Sink, Value};
-use wadi_graph::{Checking, Error, ErrorKind, Filter, Graph, Result, Role, Supplied, Type};
+use wadi_engine::{Cutting, Monitor, Place, Sink, Value, column_key};
+use wadi_graph::plan::{Planned, Scan, ScanOrigin};
+use wadi_graph::{Checking, Error, ErrorKind, Filter, Graph, Pin, Result, Role, Supplied, Type};
 use wadi_store::redacted;
 
 use crate::backfill::OneDay;
@@ -78,6 +79,39 @@ impl Request {
     pub(crate) fn supplies(&self, node: &str) -> bool {
         self.values.iter().any(|(name, ..)| name == node)
             || self.files.iter().any(|(name, _)| name.as_deref() == Some(node))
+    }
+
+    pub(crate) fn pins(&self) -> Vec<Pin<'_>> {
+        let values = self.values.iter().filter(|(_, role, _)| *role != Role::Columns).map(|(name, ..)| name);
+        values.chain(self.files.iter().flat_map(|(node, _)| node)).map(|name| Pin::parse(name)).collect()
+    }
+
+    /// Refuses a file that nothing reads, where its columns were evidently meant for nodes that a loader feeds.
+    /// `values` are those of [`open`](Self::open), which end with the caller's files.
+    pub(crate) fn check_files_are_read(
+        &self,
+        graph: &Graph,
+        planned: &Planned,
+        values: &[Value],
+    ) -> Result<()> {
+        for (position, (node, url)) in (values.len() - self.files.len()..).zip(&self.files) {
+            let is_own = |scan: &Scan| matches!(scan.origin, ScanOrigin::Supplied(own) if own == position);
+            let (None, Value::Source(table), false) =
+                (node, &values[position], planned.scans.iter().any(is_own))
+            else {
+                continue;
+            };
+            let outputs = Vec::from_iter(self.targets.iter().flat_map(|(names, _)| names).cloned());
+            let needed = graph.needed_with(&graph.find_all(&outputs)?, &self.pins());
+            let nodes = table.columns().iter().filter_map(|column| graph.position(&column_key(&column.name)));
+            let mut nodes = nodes.filter(|id| needed.contains(id)).map(|id| &graph.nodes()[id]);
+            if let Some(node) = nodes.find(|node| !node.is_input() && !self.supplies(&node.name)) {
+                return Err(Error::new(ErrorKind::Request, format!("nothing reads {}", redacted(url)))
+                    .cause(format!("it has the column `{}`, but that is computed, and no input", node.name))
+                    .hint("to put the file in the place of a loader or another node, use --from NODE=URL"));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn supply(mut self, name: String, role: Role, value: Value) -> Self {

@@ -1,6 +1,6 @@
 //! What a request supplies, for the smaller runs that a cluster's job is made of.
 
-use wadi_graph::{Node, Pin, Role};
+use wadi_graph::{Node, Role};
 
 use crate::Request;
 
@@ -9,11 +9,6 @@ pub(super) fn role_of(node: &Node) -> Role {
 }
 
 impl Request {
-    pub(super) fn pins(&self) -> Vec<Pin<'_>> {
-        let values = self.values.iter().filter(|(_, role, _)| *role != Role::Columns).map(|(name, ..)| name);
-        values.chain(self.files.iter().flat_map(|(node, _)| node)).map(|name| Pin::parse(name)).collect()
-    }
-
     /// With the project's files for these nodes as its own.
     pub(super) fn with_node_files(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
         let mut request = self.clone();
