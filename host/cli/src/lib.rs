@@ -48,6 +48,7 @@ fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
         Command::Add(args) => commands::add(&args, terminal),
         Command::Update(args) => commands::update(&args, terminal),
         Command::Hub(command) => commands::hub(&command, terminal),
+        Command::Generate(command) => commands::generate(&command),
         Command::Cache(args) => commands::cache(&args, terminal),
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value as Json};
-use wadi_graph::attributes::option_text;
+use wadi_attributes::option_text;
 
 pub(crate) fn table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Json>, D::Error> {
     match AsJson.deserialize(deserializer)? {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 pub use tables::{Backfill, Cache, Endpoint, Flow, Grants, HttpGrant, Keep, Limits, Runs, Serve, Sql};
 pub use test_file::DataTest;
-use wadi_graph::attributes::OneOrMany;
+use wadi_attributes::OneOrMany;
 use wadi_graph::{Error, ErrorKind, Result, Tables, Wiring, did_you_mean};
 
 pub const MANIFEST: &str = "wadi.toml";
@@ -37,26 +37,32 @@ const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Manifest {
     version: Option<u32>,
     /// What a bare `wadi run` computes.
     pub outputs: Option<Vec<String>>,
     /// Files that supply inputs, each as `--from` takes it.
     #[serde(deserialize_with = "one_or_many")]
+    #[cfg_attr(feature = "schema", schemars(with = "OneOrMany<String>"))]
     pub from: Option<Vec<String>>,
     /// Each slot's source.
     pub modules: IndexMap<String, String>,
     /// Where `wadi search` and `wadi add` look.
     #[serde(deserialize_with = "one_or_many")]
+    #[cfg_attr(feature = "schema", schemars(with = "OneOrMany<String>"))]
     pub hubs: Option<Vec<String>>,
     /// For each hub, team or module, the public keys that may sign: files, or PEM text.
     pub trust: IndexMap<String, OneOrMany<String>>,
     /// Of the modules under every profile.
     #[serde(skip)]
     pub all_sources: Vec<String>,
+    /// Values for inputs, and what chooses variants.
     #[serde(deserialize_with = "config::table")]
     pub config: serde_json::Map<String, Json>,
+    /// What each slot may use.
     pub limits: IndexMap<String, Limits>,
+    /// What each slot may do.
     pub grants: IndexMap<String, Grants>,
     pub flow: Flow,
     /// The sources that the profile has put others in the place of.
@@ -76,17 +82,27 @@ pub struct Manifest {
     pub styles: IndexMap<String, String>,
     #[serde(skip)]
     pub wiring: Wiring,
+    /// Each declares a node, or adds attributes to the one with its name.
     #[serde(deserialize_with = "config::table")]
+    #[cfg_attr(feature = "schema", schemars(with = "IndexMap<String, wadi_attributes::Attributes>"))]
     nodes: serde_json::Map<String, Json>,
+    /// Slots or subgraphs under a namespace.
     #[serde(deserialize_with = "config::table")]
+    #[cfg_attr(feature = "schema", schemars(with = "IndexMap<String, wadi_attributes::Mount>"))]
     mount: serde_json::Map<String, Json>,
+    /// Each overlays the rest of the file, key by key.
     profile: IndexMap<String, Manifest>,
 }
 
 /// Each value as a command line would spell it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(transparent)]
-pub struct Settings(#[serde(deserialize_with = "config::texts")] pub IndexMap<String, String>);
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Settings(
+    #[serde(deserialize_with = "config::texts")]
+    #[cfg_attr(feature = "schema", schemars(with = "IndexMap<String, Json>"))]
+    pub IndexMap<String, String>,
+);
 
 impl Manifest {
     /// With a profile, its keys replace those of the file, one by one.
@@ -113,6 +129,12 @@ impl Manifest {
             manifest.overlay(overlay);
         }
         manifest.wired()
+    }
+
+    /// A JSON schema of the file, in the draft that editors know best.
+    #[cfg(feature = "schema")]
+    pub fn schema() -> Json {
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().into()
     }
 
     /// With more settings, which are spelt as its own are, and laid over them as a profile is.

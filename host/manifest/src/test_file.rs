@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
-use wadi_graph::attributes::OneOrMany;
+use wadi_attributes::OneOrMany;
 use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::config;

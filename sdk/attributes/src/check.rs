@@ -9,6 +9,7 @@ use crate::Binding;
 /// Each key that is given is a check of its own. `docs/checks.md` has their rules for null and NaN.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Check {
     pub range: Option<Bounds<Value>>,
     pub values: Option<Vec<Value>>,
@@ -26,6 +27,7 @@ pub struct Check {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with some of min, above, max and below")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Bounds<T> {
     pub min: Option<T>,
     pub above: Option<T>,

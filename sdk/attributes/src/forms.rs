@@ -49,6 +49,7 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged, expecting = "a tag is a name alone, or has a string or a list of strings")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Tag {
     /// False takes the tag away.
     Flag(bool),
@@ -67,6 +68,7 @@ impl Tag {
 /// A promise that a returned column or table has one row for each row of an input.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged, expecting = "write `per_row` or `per_row = parameter`")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum PerRow {
     Promised(bool),
     Of(String),
@@ -127,6 +129,7 @@ pub struct Extract {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Extraction {
     pub from: Option<String>,
     pub r#type: Option<String>,

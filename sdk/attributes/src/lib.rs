@@ -8,6 +8,8 @@ mod check;
 mod forms;
 mod needs;
 mod outside;
+#[cfg(feature = "schema")]
+mod schema;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -31,6 +33,7 @@ pub type Conditions = Map<String, Value>;
 /// `docs/attributes.md` describes each.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Attributes {
     // A declaration has one of these in place of a function.
     pub r#use: Option<String>,
@@ -82,6 +85,7 @@ pub struct Attributes {
 /// The rows that a node's `Window` parameters see.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Window {
     pub rows: Option<Binding>,
     pub duration: Option<Binding>,
@@ -94,6 +98,7 @@ pub struct Window {
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Retry {
     /// The first one included.
     pub attempts: NonZeroU32,
@@ -104,6 +109,7 @@ pub struct Retry {
 /// Modules or subgraphs under a namespace.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Mount {
     pub of: OneOrMany<String>,
     pub bind: Bindings,

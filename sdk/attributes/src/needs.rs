@@ -6,6 +6,7 @@ use crate::OneOrMany;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Needs {
     pub clock: bool,
     /// Randomness that no seed repeats.

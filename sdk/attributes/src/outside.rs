@@ -49,6 +49,7 @@ pub fn option_text(value: &Value) -> String {
 /// For each row, the row of another table that has its key.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Lookup {
     pub table: Binding,
     /// Each key column of `table`, and the node that it must equal.

@@ -70,6 +70,17 @@ pub enum Command {
     /// Make signing keys, yank a version, or write a hub's catalogue
     #[command(subcommand)]
     Hub(HubCommand),
+    /// Print shell completions, or the JSON schema of wadi.toml
+    #[command(subcommand)]
+    Generate(GenerateCommand),
+}
+
+#[derive(Subcommand)]
+pub enum GenerateCommand {
+    /// Print a script that completes wadi's commands and flags
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON schema of wadi.toml
+    Schema,
 }
 
 #[derive(Args)]
