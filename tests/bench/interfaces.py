@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -57,7 +56,7 @@ def interfaces_at(setup: Setup, job: etl.Job, rows: int) -> None:
         serve.started([setup.wadi, "serve", "--listen=127.0.0.1:PORT"], folder) as (port, server),
     ):
         runs: dict[str, Callable[[], pl.DataFrame]] = {
-            "Wadi, from Python": partial(driver.execute, job.outputs, data=frame, into="polars"),
+            "Wadi, from Python": lambda: driver.execute(job.outputs, data=frame, into="polars"),
             "Wadi, the server": poster(port, table.select(read)),
             "Polars, streaming engine": lambda: query.collect(engine="streaming"),
             "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),

@@ -3,8 +3,8 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import logic
 import numpy as np
@@ -95,8 +95,9 @@ def wadi_driver(layers: Layers) -> wadi.Driver:
 
 def in_memory(title: str, frame: pl.DataFrame, layers: Layers) -> None:
     query, outputs = polars_query(frame.lazy(), layers), [node.name for node in layers[-1]]
+    driver = wadi_driver(layers)
     runs: dict[str, Callable[[], pl.DataFrame]] = {
-        "Wadi": partial(wadi_driver(layers).execute, outputs, data=frame, into="polars"),
+        "Wadi": lambda: driver.execute(outputs, data=frame, into="polars"),
         "Polars, streaming engine": lambda: query.collect(engine="streaming"),
         "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
     }
@@ -126,7 +127,7 @@ def python_module(setup: Setup) -> None:
     module.write_text(inspect.getsource(logic.reading_ease))
     own, hamilton = wadi.Builder().with_modules(module).build(), logic.hamilton_on_pandas(setup.scratch)
     inputs = {"text": frame["text"].to_pandas()}
-    runs = {
+    runs: dict[str, Callable[[], Any]] = {
         "Wadi": lambda: own.execute(["reading_ease"], data=frame),
         "Hamilton on pandas": lambda: hamilton.execute(["reading_ease"], inputs=inputs),
     }

@@ -103,7 +103,7 @@ fn partitions_and_globs_work_in_every_cloud() {
         ("new.csv", b"k,n\nc/d,4\n"),
         ("ab.csv", b"n\n1\n3\n"),
         ("cd.csv", b"n\n4\n"),
-        ("none.csv", b"n\n"),
+        ("none.txt", b""),
     ]);
     each_cloud(|scheme, server| {
         let run = |arguments: &str| wadi_in(&project, &credentials(scheme, server.port, SECRET), arguments);
@@ -132,7 +132,7 @@ fn partitions_and_globs_work_in_every_cloud() {
         if scheme == "az" {
             // As a console marks a folder. MinIO would hide the files under such an object.
             run("run --from t=cd.csv --to t=az://people/marked/k=1.5/data.parquet").ok();
-            run("run --from t=none.csv --to t=az://people/marked/k=1.5 --write-option format=txt").ok();
+            run("run --from t=none.txt --to t=az://people/marked/k=1.5 --write-option format=txt").ok();
             assert_eq!(run("run t --from t=az://people/marked/ --format csv").ok(), "n,k\n4,1.5\n");
         }
 

@@ -43,10 +43,12 @@ fn a_record_has_rows_statistics_checks_and_logs() {
     assert_has(shown(&folder, &record), &parts);
     assert!(record.lines.iter().any(|line| line.to_string().contains("warn [y]")));
 
-    let many = run(&folder, &toml, Request::new(["x"]).input("x", vec![1.0; 6400]).cutting(cutting(64, 4)));
+    let some = run(&folder, &toml, Request::new(["x"]).input("x", vec![1.0; 16_384]));
+    assert!(!shown(&folder, &some).contains("sample"));
+    let many = run(&folder, &toml, Request::new(["x"]).input("x", vec![1.0; 32_000]).cutting(cutting(64, 4)));
     assert_has(
         shown(&folder, &many),
-        &["x | f64 | 6400 | 0 | 1 to 1, mean 1, deviation 0; in a sample of 200"],
+        &["x | f64 | 32000 | 0 | 1 to 1, mean 1, deviation 0; in a sample of 1000"],
     );
 }
 
