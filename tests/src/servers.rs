@@ -155,11 +155,14 @@ impl Server {
 }
 
 impl Drop for Server {
-    /// SIGINT has PostgreSQL take its own processes with it. Others ignore that in a background job.
+    /// SIGINT has PostgreSQL take its own processes with it. Others ignore that in a background job, and
+    /// MLflow now and then misses a signal.
     fn drop(&mut self) {
-        let _ =
-            Command::new("sh").args(["-c", &format!("kill -INT {0}; kill {0}", self.process.id())]).status();
-        let _ = self.process.wait();
+        let stop = format!("kill -INT {0}; kill {0}", self.process.id());
+        while let Ok(None) = self.process.try_wait() {
+            let _ = Command::new("sh").args(["-c", &stop]).status();
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
     }
 }
 
