@@ -7,5 +7,6 @@ mod policy;
 
 pub use grants::{Grant, Grants, Permit, Right};
 pub use http_grant::HttpGrant;
-pub use location::{Location, real_path, redacted};
+pub use location::{Location, real_path};
 pub use policy::{ALWAYS_PROTECTED, Protected, Refusals};
+pub use wadi_graph::redacted;

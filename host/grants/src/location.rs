@@ -3,9 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use wadi_graph::{Error, ErrorKind, Result};
-
-const BUCKET_SCHEMES: [&str; 5] = ["gs", "s3", "az", "abfs", "abfss"];
+use wadi_graph::{BUCKET_SCHEMES, Error, ErrorKind, Result, redacted};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -25,26 +23,6 @@ pub enum Location {
         connection: String,
         name: String,
     },
-}
-
-/// A URL without what may be a password or a signature, for messages and records.
-pub fn redacted(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| *scheme != "file") else {
-        return url.to_owned();
-    };
-    let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-    let is_bucket = BUCKET_SCHEMES.contains(&scheme);
-    let authority = if is_bucket && !authority.contains(':') {
-        authority
-    } else {
-        authority.rsplit('@').next().unwrap_or_default()
-    };
-    let path = if is_bucket && !path.contains("sig=") {
-        path
-    } else {
-        path.split(['?', '#']).next().unwrap_or_default()
-    };
-    format!("{scheme}://{authority}{path}")
 }
 
 impl Location {

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use wadi_attributes::Transfer;
 
 use crate::draft::{check_name, invalid};
-use crate::{Field, Result, Retry, Type};
+use crate::{Field, Result, Retry, Type, redacted};
 
 /// What a saver says that it wrote.
 pub static SAVED: LazyLock<Type> = LazyLock::new(|| {
@@ -101,15 +101,22 @@ impl Effect {
         names
     }
 
-    /// What it does, in a line. A URL's query is left out, since it may be a signature.
-    pub(crate) fn spell(&self) -> String {
-        let text = |Template(pieces): &Template| -> String {
-            let piece = |piece: &Piece| match piece {
-                Piece::Text(text) => text.clone(),
-                Piece::Value(position) => format!("{{{}}}", self.values[*position]),
-            };
-            pieces.iter().map(piece).collect()
+    fn text(&self, Template(pieces): &Template) -> String {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Value(position) => format!("{{{}}}", self.values[*position]),
         };
+        pieces.iter().map(piece).collect()
+    }
+
+    /// Its URL as it is written, if no function gives it.
+    pub(crate) fn place(&self) -> Option<String> {
+        if let Description::Place { url, .. } = &self.description { Some(self.text(url)) } else { None }
+    }
+
+    /// What it does, in a line.
+    pub(crate) fn spell(&self) -> String {
+        let text = |template| self.text(template);
         let verb = match self.purpose {
             Purpose::Table => "load",
             Purpose::Value => "load_value",
@@ -119,9 +126,7 @@ impl Effect {
             Description::Place { url, options } => {
                 let (url, options) =
                     (text(url), options.iter().map(|(key, value)| format!(" {key}={}", text(value))));
-                let shown =
-                    if url.starts_with("http") { url.split('?').next().unwrap_or_default() } else { &url };
-                format!("{verb} {shown}{}", options.collect::<String>())
+                format!("{verb} {}{}", redacted(&url), options.collect::<String>())
             }
             Description::Sql(query) => query.split_whitespace().collect::<Vec<_>>().join(" "),
             Description::Returned => verb.to_owned(),

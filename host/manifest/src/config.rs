@@ -46,6 +46,10 @@ impl<'de> Visitor<'de> for AsJson {
         Ok(integer.into())
     }
 
+    fn visit_u64<E>(self, integer: u64) -> Result<Json, E> {
+        Ok(integer.into())
+    }
+
     fn visit_f64<E>(self, float: f64) -> Result<Json, E> {
         Ok(if float.is_finite() { float.into() } else { float.to_string().into() })
     }

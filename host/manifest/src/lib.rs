@@ -67,7 +67,7 @@ pub struct Manifest {
     pub flow: Flow,
     /// The sources that the profile has put others in the place of.
     #[serde(skip)]
-    pub swapped: IndexMap<String, String>,
+    pub swapped: Vec<(String, String)>,
     /// Read options for the files of `from`.
     pub read: Settings,
     /// By `scheme://bucket`, or by `scheme://`.
@@ -223,8 +223,7 @@ fn versioned<T: DeserializeOwned>(text: &str, known: u32, version: impl Fn(&T) -
         Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer()),
     };
     if let Some(version) = version.filter(|&version| version != i64::from(known)) {
-        let message = format!("it has version {version}, and this wadi reads version {known}");
-        return Err(invalid(message).hint("upgrade wadi"));
+        return Err(Error::of_version(ErrorKind::Config, version, known));
     }
     parsed.map_err(|error| invalid(error.to_string()))
 }

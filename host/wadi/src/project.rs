@@ -167,7 +167,8 @@ impl Project {
     /// With its lock file, the keys that it trusts and its stores, and no module.
     fn bare(&self) -> Builder {
         let mut builder = Builder::new().root(&self.root);
-        builder.pinning.trust = self.trust.clone();
+        builder =
+            self.trust.0.iter().fold(builder, |builder, (name, keys)| builder.trust(name, keys.clone()));
         builder.pinning.lockable.extend(self.manifest.all_sources.iter().cloned());
         if self.root.is_absolute() {
             builder = builder.lock_file(self.root.join(LOCK_FILE));
@@ -187,14 +188,11 @@ impl Project {
     /// The project's modules, wiring, config, limits and grants. Further calls beat these.
     pub fn builder(&self) -> Builder {
         let mut builder = self.bare().wiring(self.wiring().clone());
-        let swapped = self.manifest.swapped.iter().map(|(slot, source)| (slot.as_str(), self.source(source)));
-        // Each slot keeps its place, and the builder learns what was swapped out of it.
-        let sources = self.modules().map(|(slot, source)| {
-            (slot, swapped.clone().find(|(own, _)| *own == slot).map(|(_, old)| old), source)
-        });
-        for (slot, old, source) in sources {
-            builder =
-                old.into_iter().chain([source]).fold(builder, |builder, source| builder.module(slot, source));
+        // Each slot keeps its place, and the builder learns all that was swapped out of it.
+        for (slot, source) in self.modules() {
+            let swapped = self.manifest.swapped.iter().filter(|(own, _)| own == slot);
+            let sources = swapped.map(|(_, old)| self.source(old)).chain([source]);
+            builder = sources.fold(builder, |builder, source| builder.module(slot, source));
         }
         builder = self.config().fold(builder, |builder, (key, value)| builder.config(key, value));
         builder = self

@@ -156,6 +156,46 @@ def heads(persons: list[Person]) -> float:
 }
 
 #[test]
+fn the_tag_holds_for_a_column_that_may_have_been_renamed() {
+    let staging = |schema: &str| {
+        format!(
+            "@node(schema={{'{schema}': float}})\ndef staged(people: Relation) -> Sql:\n    return Sql('')\n"
+        )
+    };
+    let tagged = |column: &str| {
+        format!("nodes.staged.extract.secret.from = '{column}'\nnodes.secret.tag.pii = true\n")
+    };
+    let renamed = |node| gives("x", node, &staging("code"), &[WRITES, &tagged("code")]);
+    denied(renamed("ssn"), "people[*] -> ssn -> given");
+    denied(renamed("id"), "people[*] -> id -> given");
+    // `people` is known to have this one, so its other columns are free.
+    let kept = |node| gives("x", node, &staging("ssn"), &[WRITES, &tagged("ssn")]);
+    denied(kept("ssn"), "people[ssn] -> ssn -> given");
+    kept("id").unwrap();
+}
+
+#[test]
+fn the_tag_holds_for_a_second_read_of_the_same_data() {
+    let loads = "nodes.first = { load = 'a.csv', extract = ['email'] }\nnodes.email.tag.pii = true\n\
+        nodes.second.load = { url = 'a.csv', header = 'true' }\nnodes.third.load = 'b.csv'\n";
+    denied(gives("table", "second", "", &[WRITES, loads]), "second[email] -> given");
+    gives("table", "third", "", &[WRITES, loads]).unwrap();
+
+    let scans = "def scan(url: str) -> Scan:\n    return Scan(url)\n";
+    let uses = |name: &str, url: &str| {
+        format!("nodes.{name} = {{ use = 'other.scan', bind.url = {{ value = '{url}' }} }}\n")
+    };
+    let toml = [
+        WRITES,
+        &uses("first", "a.csv").replace("} }", "}, tag.pii = true }"),
+        &uses("second", "a.csv"),
+        &uses("third", "b.csv"),
+    ];
+    denied(gives("table", "second", scans, &toml), "second -> given");
+    gives("table", "third", scans, &toml).unwrap();
+}
+
+#[test]
 fn a_function_in_sql_is_no_way_round() {
     wadi_tests::under_memory_cap(|| {
         let source = "
@@ -222,4 +262,19 @@ fn a_module_cannot_choose_where_the_projects_own_saver_goes() {
     }
     assert_has(saves("s{place}.csv", "").unwrap_err(), &["more than a name in a URL"]);
     saves("out/{id_of_run}.csv", "config.id_of_run = 'a'").unwrap();
+}
+
+#[test]
+fn a_second_swap_does_not_lose_the_first_modules_tags() {
+    let folder = Folder::new();
+    folder.write("tagging.py", "from wadi_sdk import *\ndeclare('ssn', input='f64', tag={'pii': True})");
+    ["a.py", "b.py"].iter().for_each(|name| _ = folder.write(name, ""));
+    let stranger = wadi_tests::repository().join("tests/modules/stranger");
+    let toml = format!(
+        "modules = {{ tags = 'tagging.py', stranger = {stranger:?} }}\n{WRITES}profile.lax.modules.tags = 'a.py'\nnodes.panics.bind.x = 'ssn'"
+    );
+    folder.write("wadi.toml", toml);
+    let settings = json!({ "modules": { "tags": "b.py" }, "config": { "ssn": 1 } });
+    let project = wadi::Project::open(folder.path(""), Some("lax")).unwrap().with(settings).unwrap();
+    denied(project.builder().build().unwrap().check(&Request::new(["panics"])).map(drop), "ssn -> panics");
 }
