@@ -10,7 +10,7 @@ use serde::Deserialize;
 use wadi_graph::{Error, ErrorKind, Result};
 
 use crate::toolchain::{TARGET, Toolchain, succeeds};
-use crate::{BuildEvent, io_error, write_whole};
+use crate::{BuildEvent, io_error, write_unsynced};
 
 const SETTINGS: [&str; 3] = [
     // Overflow in a node is an error, not a wrapped number.
@@ -78,7 +78,7 @@ impl Cargo<'_> {
     fn provide_compiler(&self) -> Result<()> {
         let path = self.compiler();
         if fs::read(&path).ok().as_deref() != Some(COMPILER.as_bytes()) {
-            write_whole(&path, COMPILER.as_bytes())?;
+            write_unsynced(&path, COMPILER.as_bytes())?;
         }
         fs::set_permissions(&path, PermissionsExt::from_mode(0o700)).map_err(io_error(&path))
     }
@@ -94,7 +94,7 @@ impl Cargo<'_> {
         let last_built = self.target.join("last-workspace");
         if distrust || fs::read_to_string(&last_built).ok().as_ref() != Some(&workspace) {
             succeeds(self.command("clean").arg("--workspace")).map_err(failed)?;
-            write_whole(&last_built, workspace.as_bytes())?;
+            write_unsynced(&last_built, workspace.as_bytes())?;
         }
 
         let messages = self.compile(observer)?;

@@ -3,6 +3,7 @@
 //! Building runs the crate's build scripts and macros with no sandbox, as `cargo build` does.
 
 mod cargo;
+mod dispatch;
 mod python;
 mod scaffold;
 mod sdk;
@@ -66,8 +67,8 @@ impl CrateBuilder<'_> {
         let artifact = cargo.build(distrust, self.observer)?;
         let component = componentize(&artifact.module)?;
         _ = fs::remove_file(&stamp_path);
-        write_whole(&component_path, &component)?;
-        write_whole(&stamp_path, &Stamp::new(artifact.sources, started).to_json())?;
+        write_unsynced(&component_path, &component)?;
+        write_unsynced(&stamp_path, &Stamp::new(artifact.sources, started).to_json())?;
         Ok(component)
     }
 
@@ -86,6 +87,8 @@ impl CrateBuilder<'_> {
 
 fn componentize(path: &Path) -> Result<Vec<u8>> {
     let module = fs::read(path).map_err(io_error(path))?;
+    let module = dispatch::with_direct_calls(&module)
+        .map_err(Error::wrap(ErrorKind::Module, "Cargo made a .wasm file that cannot be read"))?;
     // The sandbox validates it anyway.
     let component = wit_component::ComponentEncoder::default()
         .validate(false)
@@ -98,7 +101,7 @@ fn componentize(path: &Path) -> Result<Vec<u8>> {
     })
 }
 
-fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let folder = path.parent().map_or_else(PathBuf::new, Path::to_owned);
         fs::create_dir_all(&folder)?;

@@ -43,6 +43,6 @@ impl CrateBuilder<'_> {
                     .hint("that takes python3 with venv, and pip's package index")
             })?;
         let built = folder.join("out.wasm");
-        crate::write_whole(&component, &fs::read(&built).map_err(io_error(&built))?).map(|()| component)
+        crate::write_unsynced(&component, &fs::read(&built).map_err(io_error(&built))?).map(|()| component)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, DirEntry, include_dir};
 use wadi_graph::{Error, ErrorKind, Result};
 
-use crate::write_whole;
+use crate::write_unsynced;
 
 /// Where a project keeps its copy. The layout inside is that of Wadi's own tree.
 pub(crate) const FOLDER: &str = ".wadi";
@@ -54,7 +54,7 @@ pub fn plugin_crate(cache: &Path, name: &str) -> Result<PathBuf> {
         let text = String::from_utf8_lossy(contents)
             .replace("../sdk/rust", CRATE)
             .replace("\nmembers = ", &format!("\nexclude = [{FOLDER:?}]\nmembers = "));
-        write_whole(&workspace.join(path), text.as_bytes())?;
+        write_unsynced(&workspace.join(path), text.as_bytes())?;
     }
     Ok(workspace.join(name))
 }
@@ -90,7 +90,7 @@ impl Sdk {
         for (path, contents) in self.files() {
             let path = project.join(FOLDER).join(path);
             if fs::read(&path).ok().as_deref() != Some(contents) {
-                write_whole(&path, contents)?;
+                write_unsynced(&path, contents)?;
             }
         }
         Ok(())

@@ -57,7 +57,7 @@ impl Toolchain {
                 "--prefix",
             ]);
             succeeds(create.arg(&prefix).args(packages)).map_err(missing)?;
-            return crate::write_whole(&marker, b"").map(|()| own);
+            return crate::write_unsynced(&marker, b"").map(|()| own);
         }
         observer(BuildEvent::Status(&format!("running `rustup target add {TARGET}`")));
         succeeds(Command::new("rustup").args(["target", "add", TARGET])).map_err(missing)?;

@@ -12,6 +12,7 @@ use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
 
 use crate::ambient::Surroundings;
 use crate::module::Linked;
+use crate::packed::Program;
 use crate::runtime::{Permit, engine};
 use crate::wasi::Wasi;
 use crate::wit::{descriptor, stage};
@@ -174,7 +175,7 @@ impl Guest {
         self.call(|module| module.describe, ()).map(|(functions,)| functions)
     }
 
-    pub fn open(&mut self, program: &stage::Program, constants: &[Pieces]) -> Result<(), Fault> {
+    pub fn open(&mut self, program: &Program, constants: &[Pieces]) -> Result<(), Fault> {
         self.call(|module| module.open, (program, borrowed(constants)))
     }
 

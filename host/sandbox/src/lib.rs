@@ -9,6 +9,7 @@ mod descriptor;
 mod guest;
 mod imports;
 mod module;
+mod packed;
 mod program;
 mod runtime;
 mod spare;

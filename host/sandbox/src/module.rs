@@ -13,7 +13,7 @@ use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 use crate::cache::Cache;
 use crate::compile::compile;
 use crate::guest::{Guest, State};
-use crate::{descriptor, imports, program, runtime, wit};
+use crate::{descriptor, imports, packed, program, runtime};
 
 const NODES: &str = "wadi:module/nodes@1.0.0";
 
@@ -138,7 +138,7 @@ impl Module for WasmModule {
     fn prepare(&self, program: &Program, output_schema: &[u8]) -> Box<dyn Runnable> {
         Box::new(WasmStage {
             linked: self.linked.clone(),
-            program: program::to_wire(program, output_schema),
+            program: program::to_wire(program, output_schema).into(),
             ambient: program.ambient,
         })
     }
@@ -146,7 +146,7 @@ impl Module for WasmModule {
 
 struct WasmStage {
     linked: Arc<Linked>,
-    program: wit::stage::Program,
+    program: packed::Program,
     ambient: Ambient,
 }
 

@@ -39,7 +39,7 @@ pub(crate) struct Parts {
     pub outside: Outside,
 }
 
-struct Kept<K, V>(Mutex<IndexMap<K, Arc<V>>>);
+struct Kept<K, V>(Mutex<IndexMap<K, Arc<V>, hashbrown::DefaultHashBuilder>>);
 
 impl<K: Hash + Eq, V> Kept<K, V> {
     fn get_or_make(&self, key: K, make: impl FnOnce(&K) -> Result<V>) -> Result<Arc<V>> {

@@ -112,7 +112,7 @@ impl Driver {
         let Report { checks, failures, failed_targets, unchecked, .. } =
             self.run(request, prepared, bindings, world, &sinks, &stores)?;
 
-        let (mut values, mut writes) = (IndexMap::new(), Vec::new());
+        let (mut values, mut writes) = (IndexMap::with_capacity(targets.len()), Vec::new());
         let finished: Vec<_> = failed_targets.into_iter().map(|has_failed| !has_failed).collect();
         for (position, target) in targets.iter().enumerate().filter(|&(position, _)| finished[position]) {
             match target {

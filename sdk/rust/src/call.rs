@@ -63,43 +63,67 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     #[inline]
     pub fn run<P: Parameters<'a>, R: Output>(self, function: impl Fn(P) -> R) -> Result<(), Failure> {
-        let Self { arguments, rows, result } = self;
-        let inputs = P::inputs(arguments);
-        let ty = match R::RETURNS {
-            Returns::Value(ty) => ty,
-            Returns::Deferred | Returns::Saved => Type::String,
-            Returns::Column(_) | Returns::Table => {
-                let null = "an argument is null, but its parameter is not an Option";
-                return Ok(function(P::read(inputs, 0).unwrap_or_else(|| Err(null.into()))?).write(result)?);
+        let ty = const {
+            match &R::RETURNS {
+                Returns::Value(ty) => Some(*ty),
+                Returns::Deferred | Returns::Saved => Some(Type::String),
+                Returns::Column(_) | Returns::Table => None,
             }
         };
-        result.reset(ty, if R::PLAIN_WIDTH > 0 { rows } else { 0 });
-        if R::PLAIN_WIDTH > 0 {
-            let in_blocks = if P::PLAIN { rows - rows % TURN } else { 0 };
-            let has_nulls = arguments.have_nulls();
-            result.nulls.resize(if has_nulls { rows } else { 0 }, 0);
-            let (blocks, rest) = result.values.split_at_mut(in_blocks * R::PLAIN_WIDTH);
-            match (P::PLAIN && in_blocks > 0, has_nulls) {
-                (true, true) => run_blocks::<P, R, true>(inputs, blocks, &mut result.nulls, &function),
-                (true, false) => run_blocks::<P, R, false>(inputs, blocks, &mut [], &function),
-                (false, _) => {}
-            }
-            if !rest.is_empty() {
-                run_rows(inputs, in_blocks, rest, &mut result.nulls, &function)?;
-            }
-        } else {
-            for row in 0..rows {
-                match P::read(inputs, row) {
-                    Some(values) => values
-                        .and_then(|values| function(values).write(result))
-                        .map_err(|error| Failure::at(row, error))?,
-                    None => result.push_null(),
-                }
-            }
+        let Some(ty) = ty else {
+            let null = "an argument is null, but its parameter is not an Option";
+            let values = P::read(P::inputs(self.arguments), 0).unwrap_or_else(|| Err(null.into()))?;
+            return Ok(function(values).write(self.result)?);
+        };
+        if R::PLAIN_WIDTH == 0 {
+            self.result.reset(ty, 0);
+            return push_rows(P::inputs(self.arguments), self.rows, self.result, &function);
         }
-        result.settle_nulls();
-        Ok(())
+        let (inputs, blocks, rest, nulls) = &mut self.lay_out::<P, R>();
+        match (P::PLAIN && !blocks.is_empty(), nulls.is_empty()) {
+            (true, false) => run_blocks::<P, R, true>(*inputs, blocks, nulls, &function),
+            (true, true) => run_blocks::<P, R, false>(*inputs, blocks, &mut [], &function),
+            (false, _) => {}
+        }
+        run_rows(inputs, blocks.len() / R::PLAIN_WIDTH, rest, nulls, &function)
     }
+
+    /// For a result of a fixed width: the inputs, the bytes of the rows that are run in blocks and of the rest,
+    /// and the null flags. Nodes of one signature share it, since a run on a few rows mostly waits for code.
+    #[inline(never)]
+    fn lay_out<P: Parameters<'a>, R: Output>(
+        self,
+    ) -> (P::Inputs, &'a mut [u8], &'a mut [u8], &'a mut Vec<u8>) {
+        let (Self { arguments, rows, result }, Returns::Value(ty)) = (self, R::RETURNS) else {
+            unreachable!()
+        };
+        result.reset(ty, rows);
+        if arguments.have_nulls() {
+            result.nulls.resize(rows, 0);
+        }
+        let in_blocks = if P::PLAIN { rows - rows % TURN } else { 0 };
+        let (blocks, rest) = result.values.split_at_mut(in_blocks * R::PLAIN_WIDTH);
+        (P::inputs(arguments), blocks, rest, &mut result.nulls)
+    }
+}
+
+/// Adds rows whose width is not fixed, or that may fail.
+#[inline(always)]
+fn push_rows<'a, P: Parameters<'a>, R: Output>(
+    inputs: P::Inputs,
+    rows: usize,
+    result: &mut Vector,
+    function: &impl Fn(P) -> R,
+) -> Result<(), Failure> {
+    for row in 0..rows {
+        match P::read(inputs, row) {
+            Some(values) => values
+                .and_then(|values| function(values).write(result))
+                .map_err(|error| Failure::at(row, error))?,
+            None => result.push_null(),
+        }
+    }
+    Ok(())
 }
 
 /// A function of its own so that the compiler knows that `result` overlaps no input.
@@ -161,7 +185,7 @@ fn run_block<'a, P: Parameters<'a>, R: Output, const HAS_NULLS: bool>(
 /// Fills rows of a fixed width in place, from `first` on.
 #[inline(never)]
 fn run_rows<'a, P: Parameters<'a>, R: Output>(
-    inputs: P::Inputs,
+    &inputs: &P::Inputs,
     first: usize,
     values: &mut [u8],
     nulls: &mut Vec<u8>,

@@ -5,7 +5,7 @@ mod encode;
 mod scrub;
 
 pub use decode::{Expected, decode, decode_all};
-pub(crate) use encode::{Encoder, encode_table};
+pub(crate) use encode::{Encoder, encode_table, joined};
 
 /// An IPC stream, cut at buffer boundaries so that making it copies no column.
 pub type Pieces = Vec<arrow_buffer::Buffer>;

@@ -81,7 +81,9 @@ impl Stage {
                     continue;
                 }
             };
-            run(Call { arguments, rows, result: Rc::make_mut(&mut self.spare) })?;
+            let result = Rc::make_mut(&mut self.spare);
+            wadi_dispatch(Call { arguments, rows, result }, run)?;
+            result.settle_nulls();
             std::mem::swap(&mut self.spare, &mut self.slots[step.result as usize]);
         }
         match &self.program.output {
@@ -102,6 +104,13 @@ impl Stage {
         });
         states.collect()
     }
+}
+
+/// Wadi's builder finds this by its name, and gives it a direct call for each node.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn wadi_dispatch(call: Call<'_>, run: fn(Call<'_>) -> Result<(), Failure>) -> Result<(), Failure> {
+    run(call)
 }
 
 fn accumulator(function: &Function, step: &Step) -> Accumulator {
