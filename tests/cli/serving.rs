@@ -259,3 +259,48 @@ fn a_swap_drops_no_request_and_a_bad_one_leaves_the_old_graph() {
     });
     assert_has(serving.metrics(), &["outcome=\"done\"} 2", "outcome=\"refused\"} 1"]);
 }
+
+const RECENT: &str = "
+from wadi_sdk import *
+declare('day', input='i64')
+@window(rows=3, order='day')
+def recent(spend: Window[float]) -> float:
+    return spend.sum()
+def rate() -> float:
+    return 1.0
+def taxed(spend: float, rate: float) -> float:
+    return spend * rate
+def plain(x: float) -> float:
+    return x
+def lenient(x: float = 1.0) -> float:
+    return x
+";
+
+fn recent(toml: &str) -> tempfile::TempDir {
+    folder_with(&[
+        ("wadi.toml", format!("modules.m = 'm.py'\n{toml}").as_bytes()),
+        ("m.py", RECENT.as_bytes()),
+        ("history.csv", b"day,spend\n4,1000\n3,100\n2,10\n1,1\n"),
+    ])
+}
+
+#[test]
+fn history_keeps_the_rows_that_are_last_in_the_windows_order() {
+    let folder = recent("serve = { history = 'history.csv', history_rows = 2 }");
+    let answer = Serving::start(folder.path(), "recent").ask(&json!({ "day": 5, "spend": 0.5 }));
+    assert_eq!(answer, (200, json!({ "recent": 1100.5 })));
+}
+
+#[test]
+fn an_input_is_required_unless_every_reader_has_a_default() {
+    let answer = Serving::start(recent("").path(), "plain lenient").ask(&json!({ "x": 2 }));
+    assert_eq!(answer, (200, json!({ "plain": 2.0, "lenient": 2.0 })));
+}
+
+#[test]
+fn it_refuses_to_compute_a_node_that_a_batch_run_takes_from_a_file() {
+    assert_has(
+        wadi(&recent("from = ['rate=rate.json']"), "serve taxed").failure(),
+        &["`from` gives `rate` a file"],
+    );
+}

@@ -128,3 +128,32 @@ fn a_guess_fits_every_row_and_loses_nothing() {
     use DataType::{Boolean, Date32, Float64, Null, Utf8};
     assert_eq!(types, [Float64, Utf8, Utf8, Boolean, Date32, Utf8, Null]);
 }
+
+#[test]
+fn nulls_at_the_end_of_one_column_are_kept_if_that_is_asked_for() {
+    let driver = kit("text = longer(name, name)");
+    for (text, setting, rows) in [
+        ("name\na\n\n\n", "keep", 3),
+        ("name\r\na\r\n\r\n", "keep", 2),
+        ("name\na\n", "keep", 1),
+        ("name\na", "keep", 1),
+        ("name\na\n\n", "skip", 1),
+    ] {
+        let folder = Folder::new();
+        let request =
+            Request::new(["text"]).from(folder.write("t.csv", text)).read_option("empty_rows", setting);
+        assert_eq!(driver.execute(&request).unwrap()["text"].to_array().unwrap().len(), rows, "{text:?}");
+    }
+}
+
+#[test]
+fn text_is_not_rounded_to_f32_for_a_reader_of_f64() {
+    let folder = Folder::new();
+    let source = "from wadi_sdk import F32\ndef narrow(x: F32) -> F32:\n    return x\ndef wide(x: float) -> float:\n    return x\n";
+    let driver = wadi::Builder::new().module("m", folder.write("m.py", source)).build().unwrap();
+    let run = |outputs: &[&str]| {
+        driver.execute(&Request::new(outputs.to_vec()).from(folder.write("t.csv", "x\n0.1\n")))
+    };
+    assert_eq!(run(&["wide"]).unwrap()["wide"].to_vec::<f64>().unwrap(), [0.1]);
+    assert_has(run(&["wide", "narrow"]).unwrap_err(), &["both as f32 and as f64"]);
+}

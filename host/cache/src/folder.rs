@@ -14,6 +14,7 @@ use crate::entry::{Entry, Trailer};
 const EXTENSION: &str = "result";
 /// A draft that nobody has written to for this long is that of a run that was killed.
 const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
+const DRAFT: &str = ".wadi-draft-";
 
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
@@ -58,7 +59,7 @@ impl Folder {
     }
 
     pub(crate) fn draft(&self) -> io::Result<NamedTempFile> {
-        private_folder(&self.0).and_then(|()| NamedTempFile::new_in(&self.0))
+        private_folder(&self.0).and_then(|()| NamedTempFile::with_prefix_in(DRAFT, &self.0))
     }
 
     /// It is not synced: an entry that a crash has torn fails its hash.
@@ -100,8 +101,9 @@ impl Folder {
         let (mut kept, mut freed) = (0, 0);
         for file in self.files() {
             kept += if file.is_entry() { file.bytes } else { 0 };
-            let is_abandoned =
-                file.path.extension().is_none() && file.used.elapsed().is_ok_and(|idle| idle > ABANDONED);
+            let is_draft =
+                file.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT));
+            let is_abandoned = is_draft && file.used.elapsed().is_ok_and(|idle| idle > ABANDONED);
             if is_abandoned || (file.is_entry() && kept > most_bytes) {
                 match fs::remove_file(&file.path) {
                     Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
@@ -117,4 +119,16 @@ impl Found {
     fn is_entry(&self) -> bool {
         self.path.extension().is_some_and(|own| own == EXTENSION)
     }
+}
+
+#[test]
+fn only_its_own_old_drafts_are_removed() {
+    let place = tempfile::tempdir().unwrap();
+    let folder = Folder(place.path().join("results"));
+    let (draft, other) = (folder.draft().unwrap(), folder.0.join("Makefile"));
+    for file in [draft.as_file(), &File::create(&other).unwrap()] {
+        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    folder.shrink(0).unwrap();
+    assert!(other.exists() && !draft.path().exists());
 }

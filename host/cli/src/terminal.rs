@@ -38,8 +38,8 @@ impl Terminal {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn log_as(&self, format: LogFormat) {
-        self.progress().is_json = format == LogFormat::Json;
+    pub fn log_as(&self, format: Option<LogFormat>) {
+        self.progress().is_json = format == Some(LogFormat::Json);
     }
 
     pub fn say(&self, text: &str) {
@@ -130,6 +130,9 @@ impl Terminal {
     fn show(&self, status: &str, fraction: Option<f64>) {
         let (mut progress, now, status) = (self.progress(), Instant::now(), inert(status, false));
         let percent = fraction.map(|fraction| format!("{:3.0}% ", fraction * 100.0)).unwrap_or_default();
+        if progress.is_json {
+            return;
+        }
         if !io::stderr().is_terminal() {
             if now >= progress.due {
                 progress.due = now + LOG_INTERVAL;

@@ -110,6 +110,12 @@ fn write_cell(value: &DataRef<'_>, decimal_comma: bool, csv: &mut String) {
         DataRef::Float(number) => write!(csv, "{number}"),
         DataRef::Int(number) => write!(csv, "{number}"),
         DataRef::Bool(flag) => write!(csv, "{flag}"),
+        // Excel shows no date for these either.
+        DataRef::DateTime(time)
+            if time.as_f64().abs() > 3e6 || (time.as_f64() < 0.0 && !time.is_duration()) =>
+        {
+            write!(csv, "{}", time.as_f64())
+        }
         DataRef::DateTime(time) => {
             match (time.as_duration().filter(|_| time.is_duration()), time.as_datetime()) {
                 (Some(duration), _) => write!(csv, "{duration}"),

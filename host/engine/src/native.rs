@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_buffer::Buffer;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Map, Value as Json};
+use wadi_graph::attributes::Attributes;
 use wadi_graph::descriptor::{Descriptor, Function, Parameter, Returns, View};
 use wadi_graph::plan::{Port, Program};
 use wadi_graph::{Error, ErrorKind, Limits, Result};
@@ -120,7 +121,7 @@ impl NativeModule {
             required.extend(function.version.is_none().then(|| ("cache".into(), false.into())));
             Ok(Function {
                 index,
-                attributes: json!({ "version": 1, "required": required }).to_string(),
+                attributes: Attributes::document(&required.into()),
                 ..function.described.clone()
             })
         };
@@ -168,14 +169,10 @@ struct Stage {
     slots: Vec<Option<Held>>,
 }
 
-fn joined(pieces: &Pieces) -> Buffer {
-    Vec::from_iter(pieces.iter().map(Buffer::as_slice)).concat().into()
-}
-
 impl Stage {
     fn receive(&mut self, ports: &[Port], streams: &[Pieces], is_scalar: bool) -> Result<()> {
         for (port, stream) in ports.iter().zip(streams) {
-            let batch = ipc::decode(&joined(stream), Expected::AnyTable)?;
+            let batch = ipc::decode(&ipc::joined(stream), Expected::AnyTable)?;
             let (slots, arrays) = match port {
                 Port::Table(slot) => (std::slice::from_ref(slot), vec![table_array(batch)]),
                 Port::Columns(slots) => (&slots[..], batch.columns().to_vec()),
@@ -204,7 +201,7 @@ impl Stage {
                     .map_err(arrow_error)?,
             ),
         };
-        ipc::encode_table(&table).map(|pieces| joined(&pieces))
+        ipc::encode_table(&table).map(|pieces| ipc::joined(&pieces))
     }
 }
 

@@ -9,7 +9,7 @@ use wadi_graph::plan::Scan;
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use crate::kernels::columns::extract;
-use crate::source::expect_columns;
+use crate::names::expect_columns;
 use crate::values::chunks::concat;
 use crate::{Cutting, Monitor, Pruner, Scanner, Sink, Source, Usage, World, convert, data_type};
 
@@ -64,19 +64,25 @@ impl OpenTable {
     }
 }
 
-/// Writes all of a source to a sink, on this thread.
-pub fn copy(source: &dyn Source, sink: &dyn Sink, monitor: &Monitor) -> Result<()> {
+/// Gives `take` each morsel in turn, on this thread.
+fn drain(mut scanner: Box<dyn Scanner>, mut take: impl FnMut(Vec<ArrayRef>) -> Result<()>) -> Result<()> {
     let Cutting { batch_rows, morsel_batches } = Cutting::default();
-    let columns: Vec<_> = (0..source.columns().len()).map(|position| (position, None)).collect();
-    let mut scanner = source.scan(&columns, None)?;
     loop {
-        monitor.proceed()?;
         let claim = scanner.claim(batch_rows.get() * morsel_batches.get(), batch_rows.get())?;
-        sink.encode((claim.decode)()?.iter().map(|table| RecordBatch::from(table.as_struct())).collect())?()?;
+        take((claim.decode)()?)?;
         if claim.is_last {
             return Ok(());
         }
     }
+}
+
+/// Writes all of a source to a sink.
+pub fn copy(source: &dyn Source, sink: &dyn Sink, monitor: &Monitor) -> Result<()> {
+    let columns: Vec<_> = (0..source.columns().len()).map(|position| (position, None)).collect();
+    drain(source.scan(&columns, None)?, |tables| {
+        monitor.proceed()?;
+        sink.encode(tables.iter().map(|table| RecordBatch::from(table.as_struct())).collect())?()
+    })
 }
 
 /// All the rows of these columns, each as its type.
@@ -89,15 +95,10 @@ pub fn read_columns(source: Arc<dyn Source>, columns: &[(String, Type)]) -> Resu
     };
     let positions: Vec<_> =
         (0..table.types.len()).filter(|&position| table.types[position].is_some()).collect();
-    let (mut scanner, mut tables) = (table.scan(&positions, None)?, Vec::new());
-    let Cutting { batch_rows, morsel_batches } = Cutting::default();
-    loop {
-        let claim = scanner.claim(batch_rows.get() * morsel_batches.get(), batch_rows.get())?;
-        tables.extend((claim.decode)()?);
-        if claim.is_last {
-            let column =
-                |(name, ty): &(String, Type)| convert(&concat(&extract(name, &tables, None)?)?, ty, Some(0));
-            return columns.iter().map(column).collect();
-        }
-    }
+    let mut tables = Vec::new();
+    drain(table.scan(&positions, None)?, |more| {
+        tables.extend(more);
+        Ok(())
+    })?;
+    columns.iter().map(|(name, ty)| convert(&concat(&extract(name, &tables, None)?)?, ty, Some(0))).collect()
 }

@@ -109,13 +109,9 @@ impl<'a> Side<'a> {
     fn aspects(&self, node: &Node) -> [(&'static str, String); 6] {
         let listed = |texts: Vec<String>| if texts.is_empty() { "none".to_owned() } else { texts.join("; ") };
         let digest = node.module.filter(|_| matches!(node.definition, Definition::Call(_)));
-        let defaults = node
-            .dependencies
-            .iter()
-            .filter_map(|read| Some(format!(", {} is {} by default", read.name, read.default.as_ref()?)));
         [
             ("retyped", signature(node)),
-            ("rewired", [node.wiring()].into_iter().chain(defaults).collect()),
+            ("rewired", node.wiring_with_defaults()),
             (
                 "code",
                 digest.map_or(String::new(), |module| {

@@ -64,6 +64,17 @@ impl Error {
         move |cause| Self::new(kind, message.to_string()).cause(cause)
     }
 
+    /// For a stored file whose format has another version.
+    pub fn of_version(kind: ErrorKind, found: impl fmt::Display, known: u32) -> Self {
+        Self::new(kind, format!("it has version {found}, and this wadi reads version {known}"))
+            .hint("upgrade wadi")
+    }
+
+    pub fn without_feature(name: &str) -> Self {
+        Self::new(ErrorKind::Config, format!("this wadi was built without the feature `{name}`"))
+            .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`")
+    }
+
     /// Reports all of `errors` together, if there are any.
     pub fn all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
         let problems: Vec<_> = errors.into_iter().flat_map(|error| error.0).collect();

@@ -107,6 +107,12 @@ impl Node {
         positions(&call.keys).into_iter().map(|position| self.dependencies[position].node).collect()
     }
 
+    /// The node that orders its window.
+    pub fn order(&self) -> Option<NodeId> {
+        let (_, read) = self.call()?.window.iter().find(|(setting, _)| *setting == crate::Setting::Order)?;
+        positions([read]).first().map(|&position| self.dependencies[position].node)
+    }
+
     /// Each way that it sees more than one row, and the dependencies that it sees so.
     pub(crate) fn reaches(&self, given: Given) -> Vec<(Reach, Vec<usize>)> {
         let reach = |view: &View| match view {
@@ -191,11 +197,11 @@ impl Graph {
                 self.config.get(&node.name).map(|value| format!("the config value {value}"))
             }
             (Definition::Call(_), Some(module)) => {
-                Some(format!("{} in the module {}", node.wiring(), self.modules[module].digest))
+                Some(format!("{} in the module {}", node.wiring_with_defaults(), self.modules[module].digest))
             }
             // A loader's column may come from another loader, or from the caller.
             (Definition::Extract { .. }, _) => None,
-            _ => Some(node.wiring()),
+            _ => Some(node.wiring_with_defaults()),
         }
     }
 

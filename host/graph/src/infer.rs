@@ -83,9 +83,13 @@ impl Graph {
         reads.filter(move |read| read.node == id).filter_map(|read| read.ty.known())
     }
 
-    /// The narrowest type serves every reader.
+    /// The narrowest type serves every reader, except that an `f32` would round what an `f64` is to get.
     fn take_type_of_readers(&mut self, id: NodeId) {
-        let narrowest = self.readers_types(id).reduce(|best, ty| if ty.widens_to(best) { ty } else { best });
+        let narrowest = self.readers_types(id).reduce(|best, ty| match ty.widens_to(best) {
+            _ if ty.rounds_unlike(best) => &Type::F64,
+            true => ty,
+            false => best,
+        });
         let Some(returns) = narrowest.map(Returns::of) else { return };
         let node = &mut self.nodes[id];
         node.returns = returns;

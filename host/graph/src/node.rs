@@ -275,6 +275,12 @@ impl Node {
         }
     }
 
+    pub(crate) fn wiring_with_defaults(&self) -> String {
+        let default =
+            |read: &Dependency| Some(format!(", {} is {} by default", read.name, read.default.as_ref()?));
+        [self.wiring()].into_iter().chain(self.dependencies.iter().filter_map(default)).collect()
+    }
+
     /// The type of what its definition gives.
     pub(crate) fn defined_type(&self) -> Type {
         let ty = self.returns.ty().clone();

@@ -112,6 +112,11 @@ impl Type {
         }
     }
 
+    /// Whether text such as `0.1` is a different number as each of the two.
+    pub fn rounds_unlike(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::F32, Self::F64) | (Self::F64, Self::F32))
+    }
+
     /// Whether one supplied value could feed parameters of both types.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {

@@ -30,8 +30,7 @@ fn registry(address: &str) -> Result<Arc<dyn Hub>> {
 
 #[cfg(not(feature = "registry"))]
 fn registry(_: &str) -> Result<Arc<dyn Hub>> {
-    Err(Error::new(ErrorKind::Config, "this wadi was built without the feature `cloud`")
-        .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`"))
+    Err(Error::without_feature("cloud"))
 }
 
 impl Client {

@@ -95,7 +95,14 @@ impl Hub for Layout {
             )
         };
         let digest = Digest::try_from(name.to_owned()).map(Some).or_else(tagged)?;
-        digest.map_or(Ok(None), |digest| self.blob(repository, &digest, LARGEST_MANIFEST))
+        let Some(digest) = digest else { return Ok(None) };
+        match self.blob(repository, &digest, LARGEST_MANIFEST)? {
+            Some(manifest) if Digest::of(&manifest) != digest => Err(Error::new(
+                ErrorKind::Denied,
+                format!("the manifest of {name} does not match its digest"),
+            )),
+            manifest => Ok(manifest),
+        }
     }
 
     fn blob(&self, repository: &str, digest: &Digest, size: u64) -> Result<Option<Vec<u8>>> {

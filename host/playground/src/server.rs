@@ -15,7 +15,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use wadi::data::io_error;
 use wadi::runs::{Archive, report};
 use wadi::{Driver, Error, ErrorKind, Project, Result};
@@ -41,10 +41,7 @@ impl Routes {
             (Some(Content::File(file)), _) => fs::read(file).map(Bytes::from).map_err(io_error),
             (None, Some(runs)) if path == "runs.json" => {
                 let records = runs.ids().into_iter().take(LISTED_RUNS).filter_map(|id| runs.read(id).ok());
-                let listed = records.map(|run| {
-                    json!({ "id": run.header.id, "time": run.header.time, "status": run.status(), "seconds": run.seconds(), "outputs": run.header.outputs })
-                });
-                Ok(listed.collect::<Json>().to_string().into())
+                Ok(records.map(|run| run.overview()).collect::<Json>().to_string().into())
             }
             (None, runs) => {
                 let (runs, id) =

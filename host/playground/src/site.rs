@@ -42,6 +42,14 @@ pub fn site(observer: &dyn Fn(BuildEvent<'_>)) -> Result<PathBuf> {
     }
     observer(BuildEvent::Status("building the playground, which is needed only once"));
     let tree = cache.join("playground/source");
+    // A file that an earlier release had could clash with one of this one's.
+    let (list, paths) = (tree.join("paths"), Vec::from_iter(SOURCE.iter().map(|(path, _)| *path)));
+    let earlier = fs::read_to_string(&list).unwrap_or_default();
+    earlier
+        .lines()
+        .filter(|path| !paths.contains(path))
+        .for_each(|path| _ = fs::remove_file(tree.join(path)));
+    write_whole(&list, paths.join("\n").as_bytes())?;
     // Unchanged files are left alone, so that Cargo does not rebuild them.
     for (path, bytes) in
         SOURCE.iter().filter(|(path, bytes)| fs::read(tree.join(path)).ok().as_deref() != Some(bytes))

@@ -87,6 +87,10 @@ impl Task {
         cluster::Task::from_bytes(bytes).map(Self).map_err(raise)
     }
 
+    fn is_by_row(&self) -> bool {
+        self.0.is_by_row()
+    }
+
     fn run(&self, driver: &Driver, piece: &Bound<'_, PyAny>) -> PyResult<Batches> {
         let (rows, monitor) = (batches(piece)?, logging_monitor());
         interruptibly(piece.py(), &monitor, || driver.driver.run_task(&self.0, &rows, &monitor))?

@@ -1,5 +1,6 @@
 //! A run on a thread of its own, whose rows Python takes as they come.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
@@ -12,7 +13,7 @@ use crate::arrow::Batches;
 use crate::driver::Driver;
 use crate::errors::Raised;
 use crate::request::Request;
-use crate::waiting::receive;
+use crate::waiting::{STACK, receive};
 
 type Morsel = Result<Vec<RecordBatch>>;
 
@@ -40,8 +41,12 @@ impl Stream {
     fn new(driver: &Driver, request: &Request, outputs: Vec<String>) -> PyResult<Self> {
         let ((sender, morsels), driver) = (sync_channel(1), driver.driver.clone());
         let asked = request.request.clone().to_sink(outputs, Arc::new(Sender(sender.clone())));
-        std::thread::Builder::new()
-            .spawn(move || driver.execute(&asked).map_err(|error| sender.send(Err(error))))?;
+        std::thread::Builder::new().stack_size(STACK).spawn(move || {
+            // The end of the channel would say that the run had succeeded.
+            let panicked = |_| Err(Error::new(ErrorKind::Data, "the run panicked, which is a fault in Wadi"));
+            let outcome = catch_unwind(AssertUnwindSafe(|| driver.execute(&asked))).unwrap_or_else(panicked);
+            outcome.map_err(|error| sender.send(Err(error)))
+        })?;
         Ok(Self {
             morsels: Mutex::new(morsels),
             monitor: request.monitor.clone(),

@@ -9,6 +9,8 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use wadi::Monitor;
 
+/// As much as a main thread has, which deep SQL and Python callbacks expect.
+pub const STACK: usize = 8 << 20;
 const NAP: Duration = Duration::from_millis(30);
 
 /// `None` once the sender has gone. A signal's exception cancels the run.
@@ -42,8 +44,6 @@ thread_local! {
 
 impl Helper {
     fn take() -> std::io::Result<Self> {
-        /// As much as a main thread has, which deep SQL and Python callbacks expect.
-        const STACK: usize = 8 << 20;
         let process = std::process::id();
         match IDLE.take() {
             Some(own) if own.process == process => return Ok(own),

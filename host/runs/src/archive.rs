@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use uuid::Uuid;
 use wadi_graph::{Error, ErrorKind, Result};
@@ -35,10 +35,6 @@ impl RecordFile {
 impl Archive {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self(folder.into())
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
     }
 
     pub fn create(&self, id: Uuid) -> io::Result<RecordFile> {

@@ -35,8 +35,7 @@ impl Record {
         if let Some(version) =
             first.and_then(|first| first["version"].as_u64()).filter(|&own| own != u64::from(VERSION))
         {
-            let message = format!("it has version {version}, and this wadi reads version {VERSION}");
-            return Err(Error::new(ErrorKind::Data, message).hint("upgrade wadi"));
+            return Err(Error::of_version(ErrorKind::Data, version, VERSION));
         }
         let parse = |(line, number)| {
             serde_json::from_slice(line)
@@ -46,11 +45,17 @@ impl Record {
         Self::of(lines).ok_or_else(|| Error::new(ErrorKind::Data, "it does not start as a run record does"))
     }
 
-    entries!(loads: Load of Artifact, saves: Save of Artifact, checks: Check of Check, stages: Stage of Stage, passes: Pass of Pass, ends: Finished of End);
+    entries!(loads: Load of Artifact, saves: Save of Artifact, checks: Check of Check, stages: Stage of Stage, ends: Finished of End);
 
     /// The end of its id, which is the random part.
     pub fn short_id(&self) -> String {
         self.header.id.simple().to_string()[24..].to_owned()
+    }
+
+    /// Its line in a list of runs.
+    pub fn overview(&self) -> serde_json::Value {
+        let Header { id, time, profile, outputs, .. } = &self.header;
+        serde_json::json!({ "id": id, "time": time, "status": self.status(), "seconds": self.seconds(), "profile": profile, "outputs": outputs })
     }
 
     pub fn status(&self) -> Status {

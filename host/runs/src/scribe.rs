@@ -188,6 +188,9 @@ impl Scribe {
     }
 
     fn summary(&self, name: &str, summary: Summary) -> Summary {
+        if Secrets::is_secret(name) && summary.value.is_none() {
+            return summary.without_values();
+        }
         let shown = |text: String| self.secrets.hide(without_secrets(name, &text));
         Summary {
             value: summary.value.map(shown),

@@ -18,21 +18,25 @@ pub(crate) struct History {
 }
 
 impl History {
-    /// `windows` has the keys of each. `most_rows` keeps only the last of each key.
+    /// `windows` has the keys and the order of each. `most_rows` keeps only the last of each key, in that order.
     pub fn load(
         driver: &Driver,
         url: &str,
         inputs: &[Port],
-        windows: Vec<Vec<NodeId>>,
+        windows: Vec<(Vec<NodeId>, Option<NodeId>)>,
         most_rows: Option<usize>,
     ) -> Result<Self> {
         let key_positions: Vec<_> = (0..inputs.len())
-            .filter(|&at| windows.iter().all(|keys| keys.contains(&inputs[at].id)))
+            .filter(|&at| windows.iter().all(|(keys, _)| keys.contains(&inputs[at].id)))
             .collect();
-        if most_rows.is_some() && windows.iter().any(|keys| keys.len() != key_positions.len()) {
+        let order = inputs.iter().position(|input| windows[0].1 == Some(input.id));
+        let is_alike = |(keys, own): &(Vec<_>, _)| {
+            keys.len() == key_positions.len() && *own == order.map(|at| inputs[at].id)
+        };
+        if most_rows.is_some() && !windows.iter().all(is_alike) {
             return Err(Error::new(
                 ErrorKind::Config,
-                "`history_rows` needs every window to be by the same keys, and those to be inputs",
+                "`history_rows` needs every window to have the same keys and order, and those to be inputs",
             ));
         }
         let wanted: Vec<_> = inputs.iter().map(|input| (input.name.clone(), input.ty.clone())).collect();
@@ -46,10 +50,14 @@ impl History {
             history.rows.resize_with(history.rows.len().max(number as usize + 1), Vec::new);
             history.rows[number as usize].push(row);
         }
-        history
-            .rows
-            .iter_mut()
-            .for_each(|rows| _ = rows.drain(..rows.len().saturating_sub(most_rows.unwrap_or(usize::MAX))));
+        if let Some(most) = most_rows {
+            let ranks = order.map(|at| arrow_ord::rank::rank(&history.columns[at], None)).transpose();
+            let ranks = ranks.map_err(arrow_error)?;
+            for rows in &mut history.rows {
+                rows.sort_by_key(|&row| ranks.as_ref().map(|ranks| ranks[row as usize]));
+                rows.drain(..rows.len().saturating_sub(most));
+            }
+        }
         Ok(history)
     }
 

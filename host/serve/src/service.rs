@@ -40,21 +40,18 @@ fn port(graph: &Graph, id: NodeId) -> Result<Port> {
     }
 }
 
-/// The inputs that have neither a config value nor a default.
-fn required_inputs(graph: &Graph, needed: &[NodeId], pins: &[Pin<'_>]) -> Vec<NodeId> {
+/// The inputs that have no config value, and no default for some reader.
+fn required_inputs(graph: &Graph, outputs: &[NodeId], needed: &[NodeId], pins: &[Pin<'_>]) -> Vec<NodeId> {
     let running = needed
         .iter()
         .map(|&id| &graph.nodes()[id])
         .filter(|node| !pins.contains(&Pin { node: &node.name, parameter: None }));
-    let defaulted = running
-        .flat_map(|node| &node.dependencies)
-        .filter(|read| read.default.is_some())
-        .map(|read| read.node);
-    let defaulted: Vec<_> = defaulted.collect();
+    let reads = running.flat_map(|node| &node.dependencies).filter(|read| read.default.is_none());
+    let required: Vec<_> = reads.map(|read| read.node).chain(outputs.iter().copied()).collect();
     needed
         .iter()
         .copied()
-        .filter(|id| graph.kind(&graph.nodes()[*id]) == "input" && !defaulted.contains(id))
+        .filter(|id| graph.kind(&graph.nodes()[*id]) == "input" && required.contains(id))
         .collect()
 }
 
@@ -100,8 +97,8 @@ impl Service {
     pub const HISTORY_IN_REQUEST: &str = "request";
 
     /// Refuses a graph whose answers would depend on which rows a request happens to have. In `settings`,
-    /// relative paths start at the working folder.
-    pub fn new(driver: Driver, settings: &Serve) -> Result<Self> {
+    /// relative paths start at the working folder. `from_files` are the nodes that a batch run takes from files.
+    pub fn new(driver: Driver, settings: &Serve, from_files: &[String]) -> Result<Self> {
         let graph = driver.graph();
         graph.validate()?;
         let outputs = graph.find_all(settings.outputs.as_deref().map_or(&[], Vec::as_slice))?;
@@ -116,7 +113,8 @@ impl Service {
             listed.iter().map(|&id| Pin { node: &graph.nodes()[id].name, parameter: None }).collect();
         pins.extend(bundle.iter().flat_map(Bundle::pins));
         let needed = graph.needed_with(&outputs, &pins);
-        let inputs = if listed.is_empty() { required_inputs(graph, &needed, &pins) } else { listed };
+        let inputs =
+            if listed.is_empty() { required_inputs(graph, &outputs, &needed, &pins) } else { listed };
 
         let (is_from_request, reaching) =
             (graph.made_from(&inputs, &needed, &pins), graph.reaching(&inputs, &needed, &pins));
@@ -128,7 +126,14 @@ impl Service {
         let reaches = reaching
             .iter()
             .filter_map(|&(id, reach)| reach_refusal(&graph.nodes()[id], reach, settings.history.is_some()));
-        Error::all(running.filter_map(|node| effect_refusal(node, &is_from_request)).chain(reaches))?;
+        let replaced = running.clone().filter(|node| !node.is_input() && from_files.contains(&node.name));
+        let replaced = replaced.map(|node| {
+            refusal(format!("`from` gives `{}` a file, which a server does not read", node.name))
+                .hint("make it a `load` or a `load_value` node, or serve under a profile with another `from`")
+        });
+        Error::all(
+            running.filter_map(|node| effect_refusal(node, &is_from_request)).chain(reaches).chain(replaced),
+        )?;
 
         let ports = |ids: &[NodeId]| ids.iter().map(|&id| port(graph, id)).collect::<Result<Vec<_>>>();
         let (inputs, outputs) = (ports(&inputs)?, ports(&outputs)?);
@@ -142,9 +147,10 @@ impl Service {
         }))?;
         let windows: Vec<_> =
             reaching.iter().filter(|(_, reach)| *reach == Reach::Window).map(|&(id, _)| id).collect();
-        let keys = windows
-            .iter()
-            .map(|&id| graph.nodes()[id].keys().into_iter().filter(|&key| is_from_request[key]).collect());
+        let keys = windows.iter().map(|&id| &graph.nodes()[id]).map(|node| {
+            let varies = |id: &NodeId| is_from_request[*id];
+            (node.keys().into_iter().filter(varies).collect(), node.order().filter(varies))
+        });
         let url =
             settings.history.as_deref().filter(|url| *url != Self::HISTORY_IN_REQUEST && !windows.is_empty());
         let history = url

@@ -104,7 +104,12 @@ impl Journal {
         let staged: HashMap<_, _> =
             volume.list(folder, 1)?.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
         crate::save::in_parallel(&self.moves, |(from, to)| {
-            staged.get(&join(folder, from)).map_or(Ok(()), |from| volume.rename(from, &join(folder, to)))
+            let Some(from) = staged.get(&join(folder, from)) else { return Ok(()) };
+            // Another writer may be carrying it out too.
+            volume.rename(from, &join(folder, to)).or_else(|error| match volume.find(&from.key) {
+                Ok(None) if matches!(volume.find(&join(folder, to)), Ok(Some(_))) => Ok(()),
+                _ => Err(error),
+            })
         })?;
         crate::save::in_parallel(&self.removes, |key| volume.remove(&join(folder, key)))?;
         volume.remove(own_key)

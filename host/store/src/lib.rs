@@ -135,7 +135,7 @@ impl Storage {
 
     #[cfg(not(feature = "cloud"))]
     pub fn http(&self, _: Exchange<'_>, _: &[HttpGrant], _: Access<'_>) -> Sent {
-        Err((None, refused("this wadi was built without HTTP").hint("build it with the feature `cloud`")))
+        Err((None, Error::without_feature("cloud")))
     }
 
     /// How a place would be written, if it can be. Touches nothing.
@@ -203,8 +203,7 @@ impl Storage {
             #[cfg(feature = "cloud")]
             Location::Remote { .. } => self.buckets.volume(location, &self.settings, access),
             #[cfg(not(feature = "cloud"))]
-            Location::Remote { .. } => Err(refused("this wadi was built without the feature `cloud`")
-                .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`")),
+            Location::Remote { .. } => Err(Error::without_feature("cloud")),
             Location::Standard | Location::Table { .. } => Err(refused("it is not a file")),
         }
     }

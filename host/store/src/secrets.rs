@@ -65,19 +65,26 @@ impl Secrets {
             .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "***") } else { text })
     }
 
+    /// Whether a name says that its value is secret. `signups` and `passengers` do not.
+    pub fn is_secret(name: &str) -> bool {
+        const PARTS: [&str; 8] =
+            ["secret", "token", "key", "passw", "passcode", "passphrase", "pwd", "signature"];
+        let name = name.to_lowercase();
+        let mut words = name.split(|c: char| !c.is_alphabetic());
+        (PARTS.iter().any(|part| name.contains(part))
+            || words.any(|word| word == "sig" || word.ends_with("pass")))
+            && !name.contains("skip")
+    }
+
     /// Remembers a value whose name says that it is secret, and any password inside a URL or `a=b` text.
     pub fn note(&mut self, name: &str, value: &str) {
-        let is_secret = |name: &str| {
-            let name = name.to_lowercase();
-            ["secret", "token", "key", "pass", "pwd", "sig"].iter().any(|word| name.contains(word))
-                && !name.contains("skip")
-        };
         let pairs = value.split([' ', ';', '&', '?']).filter_map(|pair| pair.split_once('='));
         let user = value.rsplit_once('@').map(|(user, _)| user.rsplit("://").next().unwrap_or(user));
-        let found = pairs.filter(|(name, _)| is_secret(name)).map(|(_, value)| value.trim_matches('\''));
+        let found =
+            pairs.filter(|(name, _)| Self::is_secret(name)).map(|(_, value)| value.trim_matches('\''));
         for secret in found
             .chain(user.and_then(|user| Some(user.split_once(':')?.1)))
-            .chain(is_secret(name).then_some(value))
+            .chain(Self::is_secret(name).then_some(value))
         {
             self.0.extend([secret.to_owned(), percent_decode_str(secret).decode_utf8_lossy().into_owned()]);
         }

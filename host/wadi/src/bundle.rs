@@ -75,8 +75,7 @@ impl Bundle {
         let first_line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
         let json: serde_json::Value = serde_json::from_slice(first_line).map_err(damaged)?;
         if let Some(version) = json["wadi_bundle"].as_u64().filter(|&version| version != u64::from(VERSION)) {
-            let message = format!("it has version {version}, and this wadi reads version {VERSION}");
-            return Err(Error::new(ErrorKind::Data, message).hint("upgrade wadi"));
+            return Err(Error::of_version(ErrorKind::Data, version, VERSION));
         }
         let (header, mut body) = (
             Header::deserialize(json).map_err(damaged)?,

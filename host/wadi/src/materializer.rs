@@ -47,7 +47,8 @@ impl Materializer {
 
     /// One of the options that `docs/files.md` lists. A module's function takes its own by [`bind`](Self::bind).
     pub fn option(mut self, key: &str, value: &str) -> Self {
-        let table = if self.kind == "use" { key } else { self.kind };
+        // No such attribute exists, so a run says that a function has no options.
+        let table = if self.kind == "use" { "options" } else { self.kind };
         self.attributes[table][key] = value.into();
         self
     }

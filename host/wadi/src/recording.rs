@@ -28,10 +28,6 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(job: impl Into<String>) -> Self {
-        Self { job: job.into(), ..Self::default() }
-    }
-
     /// Called with each line, one at a time.
     pub fn hook(mut self, hook: impl Fn(&Line) + Send + Sync + 'static) -> Self {
         self.hooks.push(Arc::new(hook));

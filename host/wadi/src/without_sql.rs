@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use wadi_engine::{Functions, Monitor, OpenTable, Query, Saver, Source, Usage};
 use wadi_graph::descriptor::Descriptor;
-use wadi_graph::{Error, ErrorKind, Result};
+use wadi_graph::{Error, Result};
 use wadi_store::Settings;
 
 fn absent<T>() -> Result<T> {
-    Err(Error::new(ErrorKind::Config, "this wadi was built without the feature `sql`")
-        .hint("`cargo install` builds all of it, and so does `scripts/wadi --full`"))
+    Err(Error::without_feature("sql"))
 }
 
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]

@@ -11,7 +11,9 @@ use wadi_sdk::prelude::*;
 /// {value} in deviations from its mean. A column that does not vary is only centred.
 #[node(template, bind(x = value, seen = value), where = is_train, by = key, default(is_train = true, key = None))]
 fn standardize(x: f64, seen: Folded<Moments>) -> Option<f64> {
-    let deviation = if seen.count() < 2 || seen.std_dev() == 0.0 { 1.0 } else { seen.std_dev() };
+    // Rounding alone gives a thousand rows of 0.1 a deviation.
+    let is_constant = seen.count() < 2 || seen.std_dev() <= 64.0 * f64::EPSILON * seen.mean().abs();
+    let deviation = if is_constant { 1.0 } else { seen.std_dev() };
     (seen.count() > 0).then(|| (x - seen.mean()) / deviation)
 }
 

@@ -38,9 +38,15 @@ fn check_batch(parameters: &BTreeMap<String, String>, metrics: &BTreeMap<String,
     }
 }
 
+fn tag_pairs(tags: &[&str]) -> Result<BTreeMap<String, String>> {
+    let pair = |tag: &&str| tag.split_once('=').map(|(key, value)| (key.into(), value.into()));
+    Ok(tags.iter().map(pair).collect::<Option<_>>().ok_or("a tag must be key=value")?)
+}
+
 /// When the model and its metrics were ready, in milliseconds. Nothing is sent before that.
-#[node(subgraph = mlflow_run, needs(clock))]
-fn ready_at(model: &Model, metrics: BTreeMap<String, f64>) -> Result<i64> {
+#[node(subgraph = mlflow_run, needs(clock), default(tags = []))]
+fn ready_at(model: &Model, metrics: BTreeMap<String, f64>, tags: Vec<&str>) -> Result<i64> {
+    tag_pairs(&tags)?;
     check_batch(&model.parameters, &metrics)?;
     Ok(wadi_sdk::now().timestamp_millis())
 }
@@ -132,11 +138,7 @@ fn version_made(
     name_made: Response,
 ) -> Result<Http> {
     check_made(&name_made)?;
-    let pair = |tag: &&str| {
-        tag.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("a tag must be key=value")
-    };
-    let (run_id, tags) =
-        (text(&run_made, "/run/info/run_id")?, tags.iter().map(pair).collect::<Result<_, _>>()?);
+    let (run_id, tags) = (text(&run_made, "/run/info/run_id")?, tag_pairs(&tags)?);
     let source = format!("{}/{FOLDER}", text(&run_made, "/run/info/artifact_uri")?);
     let version = json!({ "name": name, "run_id": run_id, "source": source, "tags": pairs(&tags) });
     Ok(Http::post(api(tracking_uri, "model-versions/create")).json(&version))

@@ -68,6 +68,10 @@ class Tables(unittest.TestCase):
         renamed = received(from_rows({"n": self.table["small_count"]}, {}, True))
         self.assertEqual(renamed["n"], self.batch[0])
 
+    def test_a_name_has_the_snake_case_that_the_host_gives_it(self) -> None:
+        table = Table({"B2B Sales": [1], "userID": [2], "HTTP2Server": [3]})
+        self.assertEqual([table[name][0] for name in ("b2b_sales", "user_id", "http2_server")], [1, 2, 3])
+
     def test_a_new_column_has_its_given_declared_or_evident_type(self) -> None:
         table = Table({"declared": [None, None], "evident": [1, 0.5]}).with_column("given", [1, 2], I8)
         schema = received(from_rows(table, {"declared": type_of(str)}, True)).schema

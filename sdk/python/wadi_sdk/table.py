@@ -41,7 +41,7 @@ def _values(values: Iterable[Any], type: Type | None = None) -> Values:
 
 
 def _snake_case(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    spaced = re.sub(r"[a-z]\d*(?=[A-Z])|[A-Z]\d*(?=[A-Z][a-z])", r"\g<0> ", name)
     return "_".join(re.findall(r"[^\W_]+", spaced)).lower()
 
 

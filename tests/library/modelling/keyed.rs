@@ -173,3 +173,13 @@ fn settings_that_make_no_sense_are_refused() {
         &["a window has one length"],
     );
 }
+
+#[test]
+fn a_window_of_nulls_is_too_short_and_unsigned_integers_are_an_order() {
+    let folder = Folder::new();
+    let source = "from wadi_sdk import *\n@window(rows=2, min=1, order='id', sorted=True)\n\
+        def seen(x: Window[float | None]) -> int:\n    return len(x)\ndeclare('id', input='u64')\n";
+    let driver = wadi::Builder::new().module("m", folder.write("m.py", source)).build().unwrap();
+    let inputs = json!({ "x": [1, null, null], "id": [1, 2, 3] });
+    assert_eq!(json_of(&driver, "seen", inputs).unwrap(), json!([1, 2, null]));
+}

@@ -210,3 +210,26 @@ fn a_bundle_of_version_1_opens_whole() {
     assert_eq!(bundle.pins().iter().map(|pin| pin.name()).collect::<Vec<_>>(), ["m", "z#1"]);
     assert_eq!(bundle.to_bytes().unwrap(), bytes);
 }
+
+#[test]
+fn a_column_that_varies_by_rounding_alone_is_only_centred() {
+    let driver = driver(&[PLUGINS, "nodes.z = { use = 'standardize', bind.value = 'x' }"]);
+    let z: Vec<f64> =
+        serde_json::from_value(json_of(&driver, "z", json!({ "x": vec![0.1; 1000] })).unwrap()).unwrap();
+    assert!(z.iter().all(|z| z.abs() < 1e-12), "{}", z[0]);
+}
+
+#[test]
+fn a_bundle_is_refused_once_a_default_upstream_of_it_changes() {
+    let with = |k: i64| {
+        driver(&[
+            KIT,
+            &format!(
+                "[nodes]\ns = {{ use = 'add', bind.a = 'x', default.b = {k} }}\nm = {{ use = 'mean', bind.a = 's' }}"
+            ),
+        ])
+    };
+    let bundle = fit(&with(1), "m", json!({ "x": [1, 3] }));
+    assert_eq!(infer(&with(1), &bundle, "m", json!({})).unwrap(), json!(3.0));
+    assert_has(infer(&with(100), &bundle, "m", json!({})).unwrap_err(), &["is 100 by default"]);
+}

@@ -164,3 +164,13 @@ fn a_record_of_version_1_opens_whole() {
     let later = String::from_utf8(bytes).unwrap().replace("\"version\":1", "\"version\":2");
     assert_has(Record::parse(later.as_bytes()).unwrap_err(), &["it has version 2"]);
 }
+
+#[test]
+fn statistics_stay_out_where_a_name_says_that_they_are_secret() {
+    let folder = Folder::new();
+    let (toml, file) =
+        ("nodes.t.input = 'table'", folder.write("in.csv", "passcode,signups\n246813579,975318642\n"));
+    let record = run(&folder, toml, Request::new(["t"]).node_from("t", file));
+    let text = json!(record.lines).to_string();
+    assert!(text.contains("975318642") && !text.contains("246813579"), "{text}");
+}

@@ -161,3 +161,23 @@ fn a_glob_does_not_follow_a_link_out_of_its_grant() {
     std::os::unix::fs::symlink(folder.write("secret.csv", "n\n2\n"), folder.path("open/b.csv")).unwrap();
     assert_has(output(&driver, "t").unwrap_err(), &["leads outside what is granted"]);
 }
+
+#[test]
+fn json_files_with_no_rows_are_passed_over() {
+    let folder = Folder::new();
+    for (name, text) in [("a", "[]"), ("b", "[{\"n\": 1}]"), ("c", "[]"), ("d", "[{\"n\": 2}]"), ("e", "[]")]
+    {
+        folder.write(&format!("t/{name}.json"), text);
+    }
+    assert_eq!(read(&folder.path("t"), &[]).unwrap(), json!([{"n": 1}, {"n": 2}]));
+}
+
+#[test]
+fn a_partition_is_not_replaced_beside_a_file_that_may_hold_its_old_rows() {
+    let folder = Folder::new();
+    let old = folder.write("t/day=1/000000_0", "old rows");
+    let write = |rows| copy(&folder.write("in.csv", rows), &folder.path("t/"), &[("partition_by", "day")]);
+    assert_has(write("day,n\n1,5\n").unwrap_err(), &["day=1/000000_0", "old rows"]);
+    write("day,n\n2,5\n").unwrap();
+    assert!(Path::new(&old).exists());
+}

@@ -41,6 +41,21 @@ fn a_saver_combines_nodes_takes_arguments_from_nodes_and_says_what_it_wrote() {
 }
 
 #[test]
+fn holes_cannot_spell_a_parent_folder_together() {
+    let folder = Folder::new();
+    let driver = project(&folder, "saved.save = { of = 'n', url = 'out/{a}.{b}.csv' }\nn.input = 'i64'")
+        .build()
+        .unwrap();
+    let save = |a: &str, b: &str| {
+        json_with(&driver, "saved", Request::default().input("n", 1).input("a", a).input("b", b))
+    };
+    for (a, b) in [(".", "/x"), ("", "./x")] {
+        assert_has(save(a, b).unwrap_err(), &["more than a name"]);
+    }
+    save("v1.2", "x").unwrap();
+}
+
+#[test]
 fn nothing_is_published_until_every_check_has_passed() {
     let folder = with_input();
     let savers = "early.save = { of = 'n', url = 'early.csv' }\nusual = { use = 'mean', bind.a = 'n' }\n\

@@ -8,6 +8,7 @@ use crate::print::count;
 use crate::terminal::Terminal;
 
 pub fn backfill(args: &BackfillArgs, terminal: &Terminal) -> Result<()> {
+    terminal.log_as(args.execution.log);
     let (project, driver) = args.request.graph.load(terminal)?;
     let settings = project.manifest().backfill.clone();
     let missing =

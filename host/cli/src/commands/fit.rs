@@ -7,6 +7,7 @@ pub fn fit(args: &FitArgs, terminal: &Terminal) -> Result<()> {
     if !args.request.to.is_empty() {
         return Err(Error::new(ErrorKind::Request, "`wadi fit` writes only a bundle").hint("leave out --to"));
     }
+    terminal.log_as(args.execution.log);
     let (project, driver) = args.request.graph.load(terminal)?;
     let is_bare = args.request.nodes.is_empty() && args.request.tags.is_empty();
     let served = project.manifest().serve.outputs.clone().filter(|_| is_bare);

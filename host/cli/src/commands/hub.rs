@@ -14,6 +14,9 @@ use crate::terminal::Terminal;
 fn keygen(name: &Path, terminal: &Terminal) -> Result<()> {
     let (secret, public) = SecretKey::generate();
     let paths = ["key", "pub"].map(|extension| name.with_added_extension(extension));
+    if let Some(taken) = paths.iter().find(|path| path.exists()) {
+        return Err(Error::new(ErrorKind::Io, format!("cannot write {}", taken.display())).cause("it exists"));
+    }
     for (path, pem, mode) in [(&paths[0], secret, 0o600), (&paths[1], public, 0o644)] {
         let written = File::options()
             .write(true)

@@ -159,7 +159,6 @@ impl ExecutionArgs {
         let (monitor, recording) = match self.log {
             None => (Monitor::new(move |event| screen.on_run(event)), project.recording()),
             Some(format) => {
-                terminal.log_as(format);
                 let print = move |line: &wadi::runs::Line| match format {
                     LogFormat::Text => log.say(&crate::terminal::inert(&line.to_string(), false)),
                     LogFormat::Json => log.say_json(&serde_json::json!(line)),

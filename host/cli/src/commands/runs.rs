@@ -16,11 +16,7 @@ pub fn runs(args: &RunsArgs, terminal: &Terminal) -> Result<()> {
         RunsCommand::List => {
             let read = |id| archive.read(id).inspect_err(|error| terminal.warn(error)).ok();
             let records: Vec<_> = archive.ids().into_iter().take(args.limit).filter_map(read).collect();
-            let json = records.iter().map(|run| {
-                let header = &run.header;
-                json!({ "id": header.id, "time": header.time, "status": run.status(), "seconds": run.seconds(), "profile": header.profile, "outputs": header.outputs })
-            });
-            print(vec![listing(&records)], json.collect())
+            print(vec![listing(&records)], records.iter().map(|run| run.overview()).collect())
         }
         RunsCommand::Show { run } => {
             let record = archive.find(run)?;

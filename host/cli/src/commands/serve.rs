@@ -27,7 +27,8 @@ pub fn serve(args: ServeArgs, terminal: &Terminal) -> Result<()> {
     let (builds, terminal) = (terminal.clone(), terminal.clone());
     let load = move || {
         let (project, driver) = args.graph.load(&builds)?;
-        Service::new(driver, &settings(&args, &project))
+        let from_files = Vec::from_iter(project.files().into_iter().filter_map(|(node, _)| node));
+        Service::new(driver, &settings(&args, &project), &from_files)
     };
     server.run(load, move |notice| match notice {
         Notice::Listening(address) => terminal.say(&format!("listening on http://{address}")),

@@ -25,7 +25,7 @@ impl Separator {
 pub(super) struct Records {
     pub text: Text,
     pub separator: Separator,
-    /// How many blank lines stood before the last record.
+    /// How many blank lines stood before the last record, or the end.
     pub blank_lines: u64,
     /// So that CRLF counts as one line break.
     after_cr: bool,
@@ -42,7 +42,11 @@ impl Records {
             let text = &mut self.text;
             match text.unread().first().copied() {
                 Some(b'\r' | b'\n') => self.pass_line_break(),
-                None if !text.extend()? => return Ok(None),
+                None if !text.extend()? => {
+                    // The text is given one more line break than the file has.
+                    self.blank_lines = (text.line - expected_line).saturating_sub(1);
+                    return Ok(None);
+                }
                 None => {}
                 Some(_) => match record_length(text.unread(), self.separator) {
                     Some((length, inner_breaks)) => {

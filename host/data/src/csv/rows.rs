@@ -39,12 +39,13 @@ impl Rows {
     fn advance(&mut self) -> Result<()> {
         let (mut empty_rows, mut first_line) = (0, None);
         self.next = loop {
-            let Some(record) = self.records.next()? else { break None };
+            let record = self.records.next()?;
             // With one column, a blank line is all that an empty row can look like.
             if self.width == 1 && self.records.blank_lines > 0 {
                 empty_rows += self.records.blank_lines;
-                first_line.get_or_insert(record.line - self.records.blank_lines);
+                first_line = first_line.or(record.map(|record| record.line - self.records.blank_lines));
             }
+            let Some(record) = record else { break None };
             let Some(width) = self.records.empty_width(record) else { break Some(record) };
             if width >= self.width {
                 empty_rows += 1;

@@ -23,7 +23,8 @@ pub(super) fn scrubbed(array: ArrayRef) -> Result<ArrayRef, ArrowError> {
             return Ok(array);
         }
         let (field, offsets, sizes, _, nulls) = views.clone().into_parts();
-        return Ok(Arc::new(ListViewArray::try_new(field, offsets, sizes, values, nulls)?));
+        // SAFETY: the values have the type and the length that they had.
+        return Ok(Arc::new(unsafe { ListViewArray::new_unchecked(field, offsets, sizes, values, nulls) }));
     }
     Ok(scrubbed_data(&array.to_data())?.map_or(array, make_array))
 }
@@ -47,6 +48,10 @@ fn scrubbed_data(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
                 return Ok(None);
             }
         }
+        // An interval is aligned only as its parts are.
+        (DataType::Interval(_), _) => {}
+        (_, Some(1)) if has_whole_bytes => return masked::<u8>(data).map(Some),
+        (_, Some(2)) if has_whole_bytes => return masked::<u16>(data).map(Some),
         (_, Some(4)) if has_whole_bytes => return masked::<u32>(data).map(Some),
         (_, Some(8)) if has_whole_bytes => return masked::<u64>(data).map(Some),
         _ => {}

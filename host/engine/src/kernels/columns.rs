@@ -11,7 +11,7 @@ use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use super::{interleave, items, take};
 use crate::arrow_error;
-use crate::source::ColumnIndex;
+use crate::names::ColumnIndex;
 use crate::values::convert::child;
 use crate::values::types::{data_type, field};
 

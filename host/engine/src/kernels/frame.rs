@@ -73,7 +73,7 @@ impl Framer {
         i32::try_from(layout.values.len()).map_err(too_large)?;
         let count: usize = frame.inputs[0].iter().map(|batch| batch.len()).sum();
         let (mut starts, mut sizes, mut tails) = (vec![0; count], vec![0; count], Vec::new());
-        let present = layout.values.nulls().filter(|_| shape.min > 1).map(|nulls| {
+        let present = layout.values.nulls().filter(|_| shape.min > 0).map(|nulls| {
             let sums = nulls
                 .iter()
                 .scan(0, |sum, is_valid| Some(std::mem::replace(sum, *sum + usize::from(is_valid))));
@@ -232,6 +232,7 @@ impl Frame<'_> {
                     .hint("declare the input's type, as in `[nodes.day] input = \"date\"`"))
             }
             Some(Type::I64) => numbers(&Type::I64),
+            Some(Type::U64) if !self.sorts => numbers(&Type::I64),
             Some(Type::String) if !self.is_order_typed => {
                 Err(wrong("its order is text, which may be meant as numbers or dates")
                     .hint("declare the input's type, as in `[nodes.day] input = \"date\"`, or \"string\""))

@@ -51,6 +51,11 @@ fn misfit() -> Error {
     Error::new(ErrorKind::Data, "it is not the state of this node's keys")
 }
 
+/// Keys are compared in the wide type. Casting to a narrower one could make two of them equal.
+fn widened(key: &ArrayRef, fitted_as: &DataType) -> Result<ArrayRef> {
+    nearest_type(fitted_as).map_or_else(|| plain(key), |ty| convert(key, &ty, None))
+}
+
 impl LastRecalled {
     pub fn of(&self, table: &ArrayRef) -> Result<Arc<Recalled>> {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -62,10 +67,11 @@ impl LastRecalled {
         let known = table.slice(0, table.len().checked_sub(1).ok_or_else(misfit)?);
         let (states, columns) =
             known.as_struct_opt().and_then(|known| known.columns().split_last()).ok_or_else(misfit)?;
+        let columns = columns.iter().map(|key| widened(key, key.data_type())).collect::<Result<Vec<_>>>()?;
         let mut keys = Keys::default();
         if columns.is_empty()
             || *states.data_type() != DataType::Binary
-            || keys.number(columns)?.len() != keys.len()
+            || keys.number(&columns)?.len() != keys.len()
         {
             return Err(misfit());
         }
@@ -82,12 +88,7 @@ impl Recalled {
         let wanted = table.fields()[..count].iter().map(|field| {
             let key =
                 field.name().parse().ok().and_then(|position: usize| by.get(position)).ok_or_else(misfit)?;
-            match nearest_type(field.data_type()) {
-                Some(ty) => {
-                    arrow_cast::cast(&convert(key, &ty, None)?, field.data_type()).map_err(crate::arrow_error)
-                }
-                None => plain(key),
-            }
+            widened(key, field.data_type())
         });
         let found = self.keys.find(&wanted.collect::<Result<Vec<_>>>()?)?;
         let starts: Vec<_> =
@@ -95,4 +96,17 @@ impl Recalled {
         let sizes = vec![1; starts.len()];
         views(&Type::Bytes, starts, sizes, table.column(count).clone())
     }
+}
+
+#[test]
+fn a_key_past_the_fitted_type_is_not_the_null_key() {
+    use arrow_array::{BinaryArray, Int32Array, Int64Array};
+
+    let keys: ArrayRef = Arc::new(Int32Array::from(vec![Some(7), None]));
+    let keys = crate::table_array(arrow_array::RecordBatch::try_from_iter([("key", keys)]).unwrap());
+    let states = |count| Arc::new(BinaryArray::from_iter_values(vec![b"x"; count])) as ArrayRef;
+    let fitted = table(&[0], &keys, &states(2), &states(1)).unwrap();
+    let asked: ArrayRef = Arc::new(Int64Array::from(vec![Some(7), None, Some(3_000_000_000)]));
+    let found = LastRecalled::default().of(&fitted).unwrap().views(&[&asked]).unwrap();
+    assert_eq!(found.as_list_view::<i32>().offsets()[..], [0, 1, 2]);
 }

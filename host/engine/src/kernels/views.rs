@@ -57,10 +57,10 @@ pub(crate) fn compact(array: ArrayRef) -> Result<ArrayRef> {
             (moved, take(views.values(), kept)?)
         }
     };
-    Ok(Arc::new(
-        ListViewArray::try_new(element.clone(), moved.into(), sizes.clone(), values, None)
-            .map_err(too_large)?,
-    ))
+    // SAFETY: each view has moved with the values that it sees. Checking that takes as long as most windows do.
+    Ok(Arc::new(unsafe {
+        ListViewArray::new_unchecked(element.clone(), moved.into(), sizes.clone(), values, None)
+    }))
 }
 
 /// Where each span starts once the gaps between them are closed, and the positions that are kept.

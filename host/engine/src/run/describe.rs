@@ -56,7 +56,8 @@ fn fill(
             let value = array_value_to_string(scalar, 0).map_err(arrow_error)?;
             // A hole at the start may be any URL. A later one stays under what stands before it.
             let escapes = value.contains(['*', '?', '[', '#', '%', '\\'])
-                || value.split('/').any(|part| part == "..")
+                || value.split('/').any(|part| matches!(part, "." | ".."))
+                || format!("{}{value}", text.rsplit('/').next().unwrap_or_default()).starts_with("../")
                 || (!text.contains("://") && format!("{text}{value}").contains("://"));
             if is_url && !text.is_empty() && escapes {
                 return refuse(&format!("is {value:?}, which would be more than a name in a URL"));

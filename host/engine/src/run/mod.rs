@@ -13,6 +13,7 @@ mod pass;
 mod read;
 mod report;
 mod stage;
+mod store;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -22,10 +23,10 @@ use std::sync::{Arc, OnceLock};
 pub use morsel::Cutting;
 use morsel::Morsel;
 pub(crate) use morsel::Rows;
-pub use outside::Stores;
 use pass::ActivePass;
 pub use report::Report;
 pub(crate) use stage::StageCall;
+pub use store::Stores;
 use wadi_graph::plan::{Pass, Plan};
 use wadi_graph::{Error, ErrorKind, Result};
 

@@ -20,7 +20,7 @@ use crate::kernels::keys::Keys;
 use crate::kernels::lookup::{Index, pick};
 use crate::kernels::reduce::Reducer;
 use crate::kernels::{columns, groups, items, pins, views};
-use crate::source::expect_columns;
+use crate::names::expect_columns;
 use crate::values::chunks::Chunks;
 use crate::values::convert::convert;
 use crate::{SourceColumn, arrow_error};

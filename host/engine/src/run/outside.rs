@@ -1,67 +1,24 @@
-//! The operations that reach outside the run: opening tables, and storing them.
+//! The operations that read from outside the run.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_array::{ArrayRef, NullArray, RecordBatch};
 use arrow_schema::Schema;
-use serde_json::json;
-use wadi_graph::plan::{HeldId, Kind, Plan, ScanOrigin, Store};
-use wadi_graph::{Effect, ErrorKind, Field, Limit, Literal, NodeId, Result, Retry, SAVED, Type};
+use wadi_graph::plan::ScanOrigin;
+use wadi_graph::{Effect, ErrorKind, Field, Limit, NodeId, Result, Retry, Type};
 
 use super::describe::{Asked, asked, unknown};
 use super::pass::ActivePass;
 use crate::source::MemorySource;
-use crate::values::convert::convert;
-use crate::values::literal::literal_array;
 use crate::values::types::field;
 use crate::{
-    Artifact, Attempts, Environment, Event, Functions, OpenTable, Place, Query, Saver, Sink, SourceColumn,
-    Spool, Value, Written, copy,
+    Artifact, Attempts, Environment, Event, Functions, OpenTable, Query, SourceColumn, Value, convert,
+    literal_array,
 };
-
-/// The savers and spools that a run makes. They outlive it, so that its driver can commit them.
-pub struct Stores(Vec<Stored>);
-
-struct Stored {
-    held: HeldId,
-    /// A saver that has retries is fed from a spool, so that each attempt has all the rows.
-    spool: OnceLock<Result<Box<dyn Spool>>>,
-    saver: OnceLock<Result<Box<dyn Saver>>>,
-    place: OnceLock<Place>,
-    written: OnceLock<(NodeId, Written)>,
-}
-
-impl Stores {
-    pub fn of(plan: &Plan) -> Self {
-        let operations = plan.passes.iter().flat_map(|pass| &pass.operations);
-        let stored = operations.filter_map(|operation| {
-            let Kind::Store { held, .. } = operation.kind else { return None };
-            let (spool, saver, place, written) = Default::default();
-            Some(Stored { held, spool, saver, place, written })
-        });
-        Self(stored.collect())
-    }
-
-    /// Each saver that has been prepared, with its node.
-    pub fn prepared(&self) -> impl Iterator<Item = (NodeId, &Place, &Written, &dyn Saver)> {
-        self.0.iter().filter_map(|stored| {
-            let (node, written) = stored.written.get()?;
-            Some((*node, stored.place.get()?, written, &**stored.saver.get()?.as_ref().ok()?))
-        })
-    }
-
-    fn get(&self, held: HeldId) -> &Stored {
-        self.0.iter().find(|stored| stored.held == held).expect("the plan has it")
-    }
-}
 
 /// Stands for a thing done, so that what must follow it can wait for a value.
 pub(super) fn done() -> ArrayRef {
     Arc::new(NullArray::new(1))
-}
-
-fn made<T: ?Sized>(outcome: &Result<Box<T>>) -> Result<&T> {
-    outcome.as_deref().map_err(Clone::clone)
 }
 
 impl Environment<'_> {
@@ -79,7 +36,7 @@ impl Environment<'_> {
     }
 }
 
-impl<'a> ActivePass<'a> {
+impl ActivePass<'_> {
     pub(super) fn table(&self, scan: usize) -> &OpenTable {
         self.tables[scan].get().expect("an earlier operation opened it")
     }
@@ -154,61 +111,13 @@ impl<'a> ActivePass<'a> {
         })
     }
 
-    pub(super) fn vet(&self, node: NodeId, effect: &Effect, scalars: &[&[ArrayRef]]) -> Result<()> {
-        self.on_behalf(node, None, || {
-            self.environment.world.vet(effect.owner.as_deref(), &destination(effect, scalars)?)
-        })
-    }
-
-    /// Where a store's rows go. The first morsel to ask makes it.
-    pub(super) fn sink(
-        &self,
-        held: HeldId,
-        store: &Store,
-        label: &str,
-        scalars: &[&[ArrayRef]],
-    ) -> Result<&'a dyn Sink> {
-        let (world, stored) = (self.environment.world, self.environment.stores.get(held));
-        if let Store::Save { node, effect, is_value } = store {
-            let place = destination(effect, scalars)?;
-            let place = stored.place.get_or_init(|| place);
-            if effect.retry.is_none() {
-                let saver =
-                    || self.on_behalf(*node, None, || world.saver(effect.owner.as_deref(), place, *is_value));
-                return Ok(made(stored.saver.get_or_init(saver))?);
-            }
-        }
-        Ok(made(stored.spool.get_or_init(|| world.spool(label)))?)
-    }
-
-    /// What is held once a store has all its rows.
-    pub(super) fn stored(&self, held: HeldId, store: &Store) -> Result<ArrayRef> {
-        let (environment, stored) = (self.environment, self.environment.stores.get(held));
-        let spooled = stored.spool.get().map(|spool| made(spool)?.finish()).transpose()?;
-        let (node, effect, is_value) = match (store, &spooled) {
-            (Store::Save { node, effect, is_value }, _) => (*node, effect, *is_value),
-            (Store::Spool(scan), source) => {
-                let source = source.clone().expect("a pass has a morsel");
-                let table = OpenTable::new(source, &environment.prepared.planned.scans[*scan])?;
-                self.tables[*scan].get_or_init(|| table);
-                return Ok(done());
-            }
-        };
-        let written = self.on_behalf(node, effect.retry, || {
-            let (Some(source), Some(place)) = (&spooled, stored.place.get()) else {
-                return made(stored.saver.get().expect("a pass has a morsel"))?.prepare();
-            };
-            let saver = environment.world.saver(effect.owner.as_deref(), place, is_value)?;
-            copy(&**source, &*saver, environment.monitor)?;
-            saver.prepare().inspect(|_| _ = stored.saver.set(Ok(saver)))
-        })?;
-        let Written { location, rows, bytes, digest } = &stored.written.get_or_init(|| (node, written)).1;
-        let record = json!({ "location": location, "rows": rows, "bytes": bytes, "digest": digest });
-        literal_array(&Literal::Json(record), Some(&SAVED), false)
-    }
-
     /// Does a node's work, and blames the node if the last attempt fails.
-    fn on_behalf<T>(&self, node: NodeId, retry: Option<Retry>, work: impl Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn on_behalf<T>(
+        &self,
+        node: NodeId,
+        retry: Option<Retry>,
+        work: impl Fn() -> Result<T>,
+    ) -> Result<T> {
         let graph = &self.environment.prepared.graph;
         let (limits, node) = (self.environment.prepared.owner(node), &graph.nodes()[node]);
         let attempts =
@@ -231,8 +140,4 @@ impl<'a> ActivePass<'a> {
             }
         }
     }
-}
-
-fn destination(effect: &Effect, scalars: &[&[ArrayRef]]) -> Result<Place> {
-    if let Asked::Save(place) = asked(effect, scalars)? { Ok(place) } else { Err(unknown()) }
 }

@@ -6,7 +6,8 @@ use wadi_graph::{Error, ErrorKind, Result};
 use super::morsel::{Cutting, Morsel, Rows};
 use super::pass::{ActivePass, lock};
 use crate::Scanner;
-use crate::source::{ChunkScanner, ColumnIndex};
+use crate::names::ColumnIndex;
+use crate::source::ChunkScanner;
 use crate::values::chunks::Chunks;
 
 #[derive(Default)]

@@ -13,7 +13,7 @@ use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use super::types::{data_type, field, plain_encoding};
 use crate::arrow_error;
-use crate::source::ColumnIndex;
+use crate::names::ColumnIndex;
 
 /// Whether some values of this type convert. Outside data is judged by its values, so a column of
 /// 64-bit integers can feed an `i32`.

@@ -11,7 +11,7 @@ use super::text::{TextFormat, Unparsed, parse_texts};
 use super::types::field;
 use crate::arrow_error;
 
-pub(crate) fn literal_array(literal: &Literal, ty: Option<&Type>, is_column: bool) -> Result<ArrayRef> {
+pub fn literal_array(literal: &Literal, ty: Option<&Type>, is_column: bool) -> Result<ArrayRef> {
     if let (Literal::Text(text), Some(ty), false) = (literal, ty, is_column)
         && (matches!(ty, Type::String | Type::Bytes) || (text != "null" && is_plain(ty)))
     {
@@ -24,8 +24,8 @@ pub(crate) fn literal_array(literal: &Literal, ty: Option<&Type>, is_column: boo
         scalar => vec![scalar],
     };
     match ty {
-        Some(Type::Table) | None => json_array(&rows, &natural_type(&rows)),
-        Some(ty) => json_array(&rows, ty),
+        Some(Type::Table) | None => array_of(&rows, &natural_type(&rows), true),
+        Some(ty) => array_of(&rows, ty, true),
     }
 }
 
@@ -67,9 +67,14 @@ fn members<'a>(rows: &[&'a Json], name: &str) -> Vec<&'a Json> {
 
 /// One row for each value.
 pub fn json_array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
-    // TOML has no null, so `{}` stands for it.
-    let is_null =
-        |row: &Json| !matches!(ty, Type::Opaque(_)) && row.as_object().is_some_and(|table| table.is_empty());
+    array_of(rows, ty, false)
+}
+
+/// TOML has no null, so in a literal `{}` stands for it.
+fn array_of(rows: &[&Json], ty: &Type, is_literal: bool) -> Result<ArrayRef> {
+    let is_null = |row: &Json| {
+        is_literal && !matches!(ty, Type::Opaque(_)) && row.as_object().is_some_and(|table| table.is_empty())
+    };
     let rows = &rows.iter().map(|&row| if is_null(row) { &Json::Null } else { row }).collect::<Vec<_>>()[..];
     let has_shape = |row: &Json| match (row, ty) {
         (Json::Null, _)
@@ -101,14 +106,14 @@ pub fn json_array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
             Arc::new(ListArray::new(
                 Arc::new(field("item", element)),
                 offsets,
-                json_array(&elements(rows), element)?,
+                array_of(&elements(rows), element, is_literal)?,
                 nulls(),
             ))
         }
         Type::Record(fields) => {
             let columns = fields
                 .iter()
-                .map(|each| json_array(&members(rows, &each.name), &each.ty))
+                .map(|each| array_of(&members(rows, &each.name), &each.ty, is_literal))
                 .collect::<Result<_>>()?;
             let fields = fields.iter().map(|each| field(&each.name, &each.ty)).collect();
             Arc::new(
@@ -134,4 +139,13 @@ pub fn json_array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
                 .map_err(|Unparsed(row)| mismatch(rows[row], ty))?
         }
     })
+}
+
+#[test]
+fn an_empty_object_is_null_only_in_a_literal() {
+    let (empty, record) =
+        (serde_json::json!({}), Type::Record(vec![Field { name: "a".into(), ty: Type::F64 }]));
+    assert!(literal_array(&Literal::Json(empty.clone()), Some(&Type::F64), false).unwrap().is_null(0));
+    assert!(json_array(&[&empty], &Type::F64).is_err());
+    assert!(json_array(&[&empty], &record).unwrap().is_valid(0));
 }

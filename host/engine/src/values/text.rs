@@ -9,7 +9,8 @@ use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray};
 use arrow_buffer::NullBufferBuilder;
 use arrow_cast::parse::{Parser, parse_decimal, string_to_datetime};
-use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike, Utc};
+use chrono::format::{Parsed, StrftimeItems};
+use chrono::{NaiveDateTime, Timelike, Utc};
 use fast_float2::FastFloat;
 use wadi_graph::Type;
 
@@ -70,9 +71,7 @@ pub fn parse_texts<'a>(
         }
         Type::Date => each::<Date32Type>(texts, ty, |text| format.date(text)),
         Type::DateTime => each::<TimestampMicrosecondType>(texts, ty, |text| format.datetime(text)),
-        Type::Timestamp => {
-            each::<TimestampMicrosecondType>(texts, ty, |text| iso_time(text).filter(|_| has_zone(text)))
-        }
+        Type::Timestamp => each::<TimestampMicrosecondType>(texts, ty, |text| format.timestamp(text)),
         Type::Duration => each::<DurationMicrosecondType>(texts, ty, duration),
         Type::List(_) | Type::Record(_) | Type::Opaque(_) | Type::Window(_) | Type::Table | Type::Any => {
             let rows = texts.len();
@@ -191,9 +190,11 @@ impl TextFormat {
 
     fn date(&self, text: &str) -> Option<i32> {
         const MICROS_PER_DAY: i64 = 86_400_000_000;
-        // chrono's `%Y` would read `24` as the year 24.
-        let spelt =
-            |format: &str| NaiveDate::parse_from_str(text, format).ok().filter(|date| date.year() >= 1000);
+        let is_midnight = |own: &Parsed| {
+            let parts = [own.hour_div_12(), own.hour_mod_12(), own.minute(), own.second(), own.nanosecond()];
+            own.offset().is_none() && parts.into_iter().flatten().all(|part| part == 0)
+        };
+        let spelt = |format: &str| parsed(text, format).filter(is_midnight)?.to_naive_date().ok();
         if let Some(format) = &self.date_format {
             return spelt(format).map(|date| date.to_epoch_days());
         }
@@ -205,13 +206,26 @@ impl TextFormat {
 
     fn datetime(&self, text: &str) -> Option<i64> {
         let spelt = |format: &str| {
-            NaiveDateTime::parse_from_str(text, format).ok().filter(|time| time.year() >= 1000)
+            parsed(text, format).filter(|own| own.offset().is_none())?.to_naive_datetime_with_offset(0).ok()
         };
         let given = self.date_format.as_deref().and_then(spelt).and_then(micros);
         given
             .or_else(|| iso_time(text).filter(|_| !has_zone(text)))
             .or_else(|| micros(spelt("%Y-%m-%d %H:%M")?))
     }
+
+    fn timestamp(&self, text: &str) -> Option<i64> {
+        let spelt = |format: &str| micros(parsed(text, format)?.to_datetime().ok()?.naive_utc());
+        self.date_format.as_deref().and_then(spelt).or_else(|| iso_time(text).filter(|_| has_zone(text)))
+    }
+}
+
+/// Every field that the text has, since chrono's own readers drop those that their type lacks.
+fn parsed(text: &str, format: &str) -> Option<Parsed> {
+    let mut fields = Parsed::new();
+    chrono::format::parse(&mut fields, text, StrftimeItems::new(format)).ok()?;
+    // `%Y` would read `24` as the year 24.
+    fields.year().is_none_or(|year| year >= 1000).then_some(fields)
 }
 
 #[cfg(test)]
@@ -265,5 +279,20 @@ mod tests {
         assert_eq!(read("1.234,5", &Type::F64, &format).as_deref(), Some("1234.5"));
         assert_eq!(read("1.5", &Type::F64, &format), None);
         assert_eq!(read("01/02/2024", &Type::Date, &format).as_deref(), Some("2024-02-01"));
+    }
+
+    #[test]
+    fn a_format_drops_no_time_and_no_zone() {
+        for (format, text, ty, expected) in [
+            ("%d/%m/%Y %H:%M", "31/01/2024 10:30", Type::Date, None),
+            ("%d/%m/%Y %H:%M", "31/01/2024 00:00", Type::Date, Some("2024-01-31")),
+            ("%d/%m/%Y %H:%M", "31/01/2024 10:30", Type::DateTime, Some("2024-01-31T10:30:00")),
+            ("%d/%m/%Y %H:%M", "31/01/2024 10:30", Type::Timestamp, None),
+            ("%d/%m/%Y %R %z", "31/01/2024 10:30 +0200", Type::DateTime, None),
+            ("%d/%m/%Y %R %z", "31/01/2024 10:30 +0200", Type::Timestamp, Some("2024-01-31T08:30:00Z")),
+        ] {
+            let format = TextFormat { decimal_comma: false, date_format: Some(format.into()) };
+            assert_eq!(read(text, &ty, &format).as_deref(), expected, "{text} as {ty}");
+        }
     }
 }

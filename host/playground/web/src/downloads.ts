@@ -45,7 +45,8 @@ export async function zipped(project: Project, engine: Engine): Promise<Uint8Arr
       (isPlain(source) && /\.(py|sql|wasm)$/.test(source))
     )
       continue;
-    const path = `build/${slot.replace(/\W/g, "_")}.${typeof content === "string" ? "py" : "wasm"}`;
+    const language = source.endsWith(".sql") ? "sql" : "py";
+    const path = `build/${slot.replace(/\W/g, "_")}.${typeof content === "string" ? language : "wasm"}`;
     files.set(path, content).delete(source);
     manifest = await engine.edit(manifest, settingKeys(project, "modules", slot), JSON.stringify(path));
   }

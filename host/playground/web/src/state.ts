@@ -107,8 +107,13 @@ let settings: Promise<void> = Promise.resolve();
 /** Changes a key of wadi.toml. `value` is TOML, or else a string; with none, the key goes. */
 export function set(keys: string[], value?: string): Promise<void> {
   engine.giveWayTo();
-  const edit = async () =>
-    write(MANIFEST, await engine.edit(manifestOf(project.value), settingKeys(project.value, ...keys), value));
+  const edit = async () => {
+    const before = manifestOf(project.value);
+    const after = await engine.edit(before, settingKeys(project.value, ...keys), value);
+    // The user may have typed, or opened another project, while the worker was busy.
+    if (manifestOf(project.value) !== before) throw new Error("wadi.toml changed meanwhile, so set that again");
+    write(MANIFEST, after);
+  };
   // Each starts from the text that the one before it made.
   return (settings = settings.then(() => attempt(edit)));
 }

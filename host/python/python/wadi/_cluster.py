@@ -78,12 +78,14 @@ class Parcel:
         return pa.table(_native.Task(task).run(self.open(), piece))
 
 
-def pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+def pieces(task: bytes, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    # A batch that goes on at once is still in the processor's caches, and needs no fresh memory.
+    most_rows = 0 if _native.Task(task).is_by_row() else _PIECE_ROWS
     held, rows, size = [], 0, 0
     for batch in batches:
         held.append(batch)
         rows, size = rows + len(batch), size + batch.get_total_buffer_size()
-        if rows >= _PIECE_ROWS or size >= _PIECE_BYTES:
+        if rows >= most_rows or size >= _PIECE_BYTES:
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
     if held:

@@ -32,6 +32,7 @@ class Variable:
 
     @property
     def is_external_input(self) -> bool:
+        """Hamilton's name for a node that the caller or the config supplies."""
         return self.kind in ("input", "config")
 
 

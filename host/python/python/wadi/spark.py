@@ -1,6 +1,6 @@
 """Computes nodes over a Spark DataFrame."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
 from typing import Unpack
@@ -73,24 +73,23 @@ class _Operations:
     def select(self, frame: DataFrame, columns: list[str]) -> DataFrame:
         return _numbered(frame).select(*(str(frame.columns.index(name)) for name in columns)).toDF(*columns)
 
-    def map(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
-        parcel, names, schema = self.parcel, frame.columns, _result_schema(frame, result)
+    def _runner(self, frame: DataFrame, task: bytes, schema: StructType) -> Callable[[pa.Table], pa.Table]:
+        """It takes a piece whose columns are numbered."""
+        parcel, names = self.parcel, frame.columns
         wanted = _to_arrow(schema, prefers_large_types=_has_large_types(frame))
+        return lambda piece: parcel.run(task, piece.rename_columns(names)).cast(wanted)
 
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for piece in pieces(batches):
-                yield from parcel.run(task, piece.rename_columns(names)).cast(wanted).to_batches()
-
-        return _numbered(frame).mapInArrow(run, schema)
+    def map(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
+        schema = _result_schema(frame, result)
+        run = self._runner(frame, task, schema)
+        return _numbered(frame).mapInArrow(
+            lambda batches: (done for piece in pieces(task, batches) for done in run(piece).to_batches()),
+            schema,
+        )
 
     def map_buckets(self, frame: DataFrame, task: bytes, result: Batches) -> DataFrame:
-        parcel, names, schema = self.parcel, frame.columns, _result_schema(frame, result)
-        wanted = _to_arrow(schema, prefers_large_types=_has_large_types(frame))
-
-        def run(bucket: pa.Table) -> pa.Table:
-            return parcel.run(task, bucket.rename_columns(names)).cast(wanted)
-
-        return _numbered(frame).groupBy(str(names.index(BUCKET))).applyInArrow(run, schema)
+        schema, bucket = _result_schema(frame, result), str(frame.columns.index(BUCKET))
+        return _numbered(frame).groupBy(bucket).applyInArrow(self._runner(frame, task, schema), schema)
 
     def collect(self, frame: DataFrame) -> list[pa.Table]:
         return [frame.toArrow()]

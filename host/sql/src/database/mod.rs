@@ -3,6 +3,7 @@
 pub(crate) mod compose;
 mod dialect;
 pub(crate) mod save;
+mod spell;
 pub(crate) mod sqlite;
 
 use std::collections::BTreeMap;

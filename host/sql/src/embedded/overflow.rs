@@ -65,20 +65,20 @@ pub(super) fn register(state: &mut SessionState) -> Result<()> {
         Ok(Arc::new(totals.try_unary::<_, Int64Type, _>(fit)?))
     };
 
-    state.register_udf(Arc::new(pure("widen", 1, move |types| widened(&types[0]), widen)))?;
-    state.register_udf(Arc::new(pure("narrow", 1, |types| narrowed(&types[0]), narrow)))?;
+    state.register_udf(Arc::new(pure("wadi_widen", 1, move |types| widened(&types[0]), widen)))?;
+    state.register_udf(Arc::new(pure("wadi_narrow", 1, |types| narrowed(&types[0]), narrow)))?;
     state.register_function_rewrite(Arc::new(Checked))
 }
 
-/// `sum(x)` becomes `narrow(sum(widen(x)))`, which changes nothing unless `x` is an integer or a long decimal.
+/// `sum(x)` becomes `wadi_narrow(sum(wadi_widen(x)))`, which changes nothing unless `x` is an integer or a long decimal.
 pub(super) fn widen_sum(expr: &mut ast::Expr) {
     if let ast::Expr::Function(function) = expr
         && parts(&function.name) == ["sum"]
         && let FunctionArguments::List(list) = &mut function.args
         && let [FunctionArg::Unnamed(FunctionArgExpr::Expr(term))] = &mut list.args[..]
     {
-        *term = call("widen", [term.clone()]);
-        *expr = call("narrow", [expr.clone()]);
+        *term = call("wadi_widen", [term.clone()]);
+        *expr = call("wadi_narrow", [expr.clone()]);
     }
 }
 

@@ -74,10 +74,10 @@ struct Bucket {
 }
 
 /// A listing and a reply quote the same tag differently.
-fn entry(meta: ObjectMeta) -> Entry {
-    let tag = meta.e_tag.map(|tag| tag.trim_start_matches("W/").trim_matches('"').to_owned());
+fn entry(key: &str, meta: &ObjectMeta) -> Entry {
+    let tag = meta.e_tag.as_ref().map(|tag| tag.trim_start_matches("W/").trim_matches('"').to_owned());
     Entry {
-        key: meta.location.into(),
+        key: key.to_owned(),
         size: meta.size,
         version: tag.unwrap_or_else(|| meta.last_modified.timestamp().to_string()),
     }
@@ -156,7 +156,7 @@ impl Volume for Bucket {
         };
         match self.try_ask(key, async move |store, key| Ok(store.get_opts(&key, options).await?.meta))? {
             // Azure's folders can be objects of no size.
-            Ok(meta) => Ok(Some(Entry { key: key.to_owned(), ..entry(meta) }).filter(|entry| {
+            Ok(meta) => Ok(Some(entry(key, &meta)).filter(|entry| {
                 entry.size > 0 || self.list(key, 1).map_or(true, |inside| inside.is_empty())
             })),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
@@ -175,7 +175,7 @@ impl Volume for Bucket {
             1 => Ok(store.list_with_delimiter(Some(&folder)).await?.objects),
             _ => store.list(Some(&folder)).try_collect().await,
         });
-        Ok(listed?.into_iter().map(entry).collect())
+        Ok(listed?.iter().map(|meta| entry(meta.location.as_ref(), meta)).collect())
     }
 
     fn open(&self, entry: &Entry, name: &str) -> Result<Arc<dyn Blob>> {

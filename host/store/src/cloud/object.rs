@@ -105,9 +105,7 @@ impl Object {
             let _turn = REQUESTS.acquire().await;
             let reply = client.store.get_opts(&key, GetOptions::new().with_range(Some(range))).await;
             match reply.map_err(|error| client.explain(error))? {
-                reply if (Entry { key: opened.key.clone(), ..entry(reply.meta.clone()) }) != opened => {
-                    Err(changed())
-                }
+                reply if entry(&opened.key, &reply.meta) != opened => Err(changed()),
                 reply => reply.bytes().await.map_err(|error| client.explain(error)),
             }
         })

@@ -44,7 +44,8 @@ pub(crate) fn matching(volume: &dyn Volume, key: &str) -> Result<Vec<(String, En
     let start = join(folder, "");
     let listed = as_committed(volume, volume.list(folder, depth)?, table_root(volume, folder))?;
     let above = |key: &String| Vec::from_iter(key.match_indices('/').map(|(end, _)| key[..end].to_owned()));
-    let folders: HashSet<_> = listed.keys().flat_map(above).collect();
+    let has_empty = listed.values().any(|entry| entry.size == 0);
+    let folders: HashSet<_> = listed.keys().filter(|_| has_empty).flat_map(above).collect();
     let files = listed.into_iter().filter_map(|(key, entry)| {
         let path = key.strip_prefix(&start)?;
         // Some tools mark a folder with an empty object.

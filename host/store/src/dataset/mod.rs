@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 pub(crate) use listing::matching;
 use versions::{Versioned, Versions};
 use wadi_data::{Blob, ReadOptions};
-use wadi_engine::{ColumnIndex, Pruner, Scanner, Source, SourceColumn};
+use wadi_engine::{ColumnIndex, Pruner, Scanner, Source, SourceColumn, column_key};
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
 use crate::volume::{Entry, Volume};
@@ -36,7 +36,10 @@ pub(crate) fn stamp(volume: &dyn Volume, key: &str) -> Option<String> {
 pub(crate) fn partitions(volume: &dyn Volume, key: &str, column: &str) -> Result<BTreeSet<String>> {
     let files = listing::matching(volume, key)?;
     let parts = files.iter().flat_map(|(path, _)| hive::parts(path));
-    Ok(parts.filter(|(name, _)| name == column).filter_map(|(_, value)| value).collect())
+    Ok(parts
+        .filter(|(name, _)| column_key(name) == column_key(column))
+        .filter_map(|(_, value)| value)
+        .collect())
 }
 
 /// With `tracks`, the table has a stamp and a version if its files have.
@@ -90,9 +93,8 @@ fn open_files(
 }
 
 /// The first file's columns. One that has only nulls there gets its type from the first file to have one.
-pub(crate) fn columns_of(
-    mut files: impl Iterator<Item = Result<Arc<dyn Source>>>,
-) -> Result<Vec<SourceColumn>> {
+pub(crate) fn columns_of(files: impl Iterator<Item = Result<Arc<dyn Source>>>) -> Result<Vec<SourceColumn>> {
+    let mut files = files.filter(|file| !file.as_ref().is_ok_and(|file| file.columns().is_empty()));
     let mut columns = files.next().transpose()?.map(|first| first.columns().to_vec()).unwrap_or_default();
     let is_null = |column: &SourceColumn| column.data_type == Some(DataType::Null);
     while columns.iter().any(is_null)
@@ -172,6 +174,9 @@ impl Files {
         let mut types = vec![None; positions.len()];
         for file in (0..self.files.len()).take_while(|_| !positions.is_empty()) {
             let file = wadi_data::open(self.blob(file)?, &self.options)?;
+            if file.columns().is_empty() {
+                continue;
+            }
             for (so_far, found) in types.iter_mut().zip(file.infer(&self.locate(&*file, positions)?)?) {
                 *so_far = so_far.take().into_iter().chain(found).reduce(wider);
             }

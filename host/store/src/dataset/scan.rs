@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, StructArray, UInt32Array, new_empty_array};
 use arrow_schema::{DataType, Field, Fields};
 use wadi_data::Blob;
 use wadi_engine::{
-    Bounds, Claim, Pruner, Scanner, arrow_error, column_key, convert, data_type, nearest_type,
+    Bounds, Claim, Pruner, Scanner, Source, arrow_error, column_key, convert, data_type, nearest_type,
 };
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
@@ -80,15 +80,26 @@ impl FilesScanner {
         Ok(Self { wanted, pruner, unopened: kept.into_iter(), ahead: VecDeque::new(), current: None })
     }
 
-    fn next_file(&mut self) -> Result<Option<Current>> {
-        let Wanted { files, stored, fields, .. } = &*self.wanted;
-        for file in self.unopened.by_ref().take(FILES_AHEAD - self.ahead.len()) {
-            let blob = files.blob(file)?;
-            blob.prefetch(&Vec::from_iter((blob.size() <= SMALL_FILE).then(|| 0..blob.size())));
-            self.ahead.push_back((file, blob));
+    /// JSON with no rows has no columns either, and is passed over.
+    fn open_next(&mut self) -> Result<Option<(usize, Arc<dyn Source>)>> {
+        let files = &self.wanted.files;
+        loop {
+            for file in self.unopened.by_ref().take(FILES_AHEAD - self.ahead.len()) {
+                let blob = files.blob(file)?;
+                blob.prefetch(&Vec::from_iter((blob.size() <= SMALL_FILE).then(|| 0..blob.size())));
+                self.ahead.push_back((file, blob));
+            }
+            let Some((file, blob)) = self.ahead.pop_front() else { return Ok(None) };
+            let source = wadi_data::open(blob, &files.options)?;
+            if !source.columns().is_empty() {
+                return Ok(Some((file, source)));
+            }
         }
-        let Some((file, blob)) = self.ahead.pop_front() else { return Ok(None) };
-        let source = wadi_data::open(blob, &files.options)?;
+    }
+
+    fn next_file(&mut self) -> Result<Option<Current>> {
+        let Some((file, source)) = self.open_next()? else { return Ok(None) };
+        let Wanted { files, stored, fields, .. } = &*self.wanted;
         let positions =
             files.locate(&*source, &stored.iter().map(|(position, _)| *position).collect::<Vec<_>>())?;
         // Whoever reads every column would lose this one unawares.

@@ -227,8 +227,12 @@ impl Partitions {
                 );
             }
             let is_data = FileKind::of(name, None).is_ok();
-            removes
-                .extend((is_data && numbers.contains_key(partition) && name != file).then(|| key.to_owned()));
+            if !is_data && numbers.contains_key(partition) {
+                let message =
+                    format!("it has {key}, which may hold old rows of a partition that is replaced");
+                return Err(Error::new(ErrorKind::Data, message).hint("delete that file, or move it away"));
+            }
+            removes.extend((numbers.contains_key(partition) && name != file).then(|| key.to_owned()));
             kept.extend((is_data && !numbers.contains_key(partition)).then_some(entry));
         }
         if !numbers.is_empty()

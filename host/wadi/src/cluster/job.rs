@@ -7,7 +7,7 @@ use arrow_array::types::Int64Type;
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_schema::{DataType, SchemaRef};
 use indexmap::IndexMap;
-use wadi_engine::{Value, arrow_error, json_array, merge_states};
+use wadi_engine::{Value, arrow_error, literal_array, merge_states};
 use wadi_graph::{Error, ErrorKind, Node, NodeId, Pin, Read, Result, Role, Round, Setting, Type};
 
 use super::ordering::{Lookback, ascending, comparable};
@@ -285,15 +285,13 @@ impl<'a, C: Cluster> Job<'a, C> {
     fn setting(&self, node: &Node, wanted: Setting) -> Result<Option<i64>> {
         let Some(call) = node.call() else { return Ok(None) };
         let array = match call.window.iter().find(|(setting, _)| *setting == wanted) {
-            Some((_, Read::Value(literal, ty))) => json_array(&[&literal.to_json()], ty)?,
+            Some((_, Read::Value(literal, ty))) => literal_array(literal, Some(ty), false)?,
             Some((_, Read::Node(position))) => {
                 let read = &node.dependencies[*position];
                 match (self.shared.get(&read.name), &read.default) {
                     (Some((_, value)), _) => value.to_array()?,
-                    (None, default) => json_array(
-                        &[&default.as_ref().map(|own| own.to_json()).unwrap_or_default()],
-                        &read.ty,
-                    )?,
+                    (None, Some(default)) => literal_array(default, Some(&read.ty), false)?,
+                    (None, None) => return Ok(None),
                 }
             }
             _ => return Ok(None),

@@ -2,6 +2,7 @@
 
 mod checks;
 mod distribute;
+mod executor;
 mod job;
 mod ordering;
 mod scatter;

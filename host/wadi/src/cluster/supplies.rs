@@ -21,7 +21,7 @@ impl Request {
 
     /// The same values, for a run on the way to this request's outputs.
     pub(super) fn for_part(&self, outputs: impl IntoIterator<Item = String>) -> Self {
-        let mut request = self.clone();
+        let mut request = self.clone().keep_going(false);
         (request.targets, request.recording) = (Vec::new(), None);
         outputs.into_iter().fold(request, Self::output)
     }

@@ -1,30 +1,18 @@
-//! What an executor does to one piece of a frame.
+//! What an executor is to do to one piece of a frame, and how that is sent.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{
-    ArrayRef, BooleanArray, Int64Array, LargeBinaryArray, RecordBatch, UInt32Array, new_empty_array,
-};
-use arrow_select::concat::{concat, concat_batches};
-use arrow_select::filter::filter_record_batch;
-use arrow_select::take::take_record_batch;
+use arrow_array::{ArrayRef, LargeBinaryArray, RecordBatch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use wadi_engine::{
-    Monitor, Tally, Value, arrow_error, canonical, convert, data_type, decode_arrays, encode_arrays, repeat,
-    table_array,
-};
-use wadi_graph::{Checking, Error, ErrorKind, Graph, NodeId, Result, Role, Rule, Type};
+use wadi_engine::{Value, arrow_error, decode_arrays, encode_arrays, table_array};
+use wadi_graph::{Graph, NodeId, Result, Role, Rule, Type};
 
-use super::ordering::{Lookback, ascending, comparable, route};
-use super::supplies::role_of;
-use crate::{Driver, Request};
+use super::ordering::Lookback;
 
 /// The column that says which rows a task needs together.
 pub const BUCKET: &str = "wadi_bucket";
-const IS_COPY: &str = "wadi_is_copy";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Term {
@@ -47,26 +35,26 @@ pub(super) enum Work {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-enum Form {
+pub(super) enum Form {
     Scalar,
     Column,
     Table,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Head {
+pub(super) struct Head {
     /// Each node that a column supplies, and that column.
-    columns: Vec<(String, String)>,
-    given: Vec<(String, Role, Form)>,
-    work: Work,
+    pub columns: Vec<(String, String)>,
+    pub given: Vec<(String, Role, Form)>,
+    pub work: Work,
 }
 
 /// Cloning copies no data.
 #[derive(Clone)]
 pub struct Task {
-    head: Head,
+    pub(super) head: Head,
     /// One for each that is given. For a route, the first key of each bucket follows.
-    arrays: Vec<ArrayRef>,
+    pub(super) arrays: Vec<ArrayRef>,
 }
 
 pub(super) fn to_cbor(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -82,17 +70,13 @@ pub(super) fn array_from(frame: &[u8]) -> Result<ArrayRef> {
     Ok(decode_arrays(frame.into())?.swap_remove(0))
 }
 
-fn frames(all: Vec<Vec<u8>>) -> ArrayRef {
+pub(super) fn frames(all: Vec<Vec<u8>>) -> ArrayRef {
     Arc::new(LargeBinaryArray::from_iter_values(all))
 }
 
 pub(super) fn batch_of(columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Result<RecordBatch> {
     RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, array)| (name, array, true)))
         .map_err(arrow_error)
-}
-
-fn named(batch: &RecordBatch) -> impl Iterator<Item = (String, ArrayRef)> {
-    batch.schema_ref().fields().iter().map(|field| field.name().clone()).zip(batch.columns().iter().cloned())
 }
 
 /// The nodes whose values a check judges.
@@ -124,6 +108,11 @@ impl Task {
         self
     }
 
+    /// Whether it gives the same for a piece as for each of its batches in turn, so that none need be held.
+    pub fn is_by_row(&self) -> bool {
+        matches!(self.head.work, Work::Append { .. })
+    }
+
     /// For the same release of Wadi.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let arrays = self.arrays.iter().map(|array| encode_arrays(std::slice::from_ref(array)));
@@ -137,158 +126,5 @@ impl Task {
             head: from_cbor(frames.next().unwrap_or_default())?,
             arrays: frames.map(array_from).collect::<Result<_>>()?,
         })
-    }
-}
-
-struct Executor<'a> {
-    driver: &'a Driver,
-    task: &'a Task,
-    monitor: &'a Monitor,
-}
-
-fn column(rows: &RecordBatch, name: &str) -> Result<ArrayRef> {
-    rows.column_by_name(name)
-        .cloned()
-        .ok_or_else(|| Error::new(ErrorKind::Data, format!("a piece of the frame has no column `{name}`")))
-}
-
-impl Executor<'_> {
-    fn values(&self, rows: &RecordBatch, outputs: &[String]) -> Result<Vec<Value>> {
-        let (Task { head, arrays }, graph) = (self.task, self.driver.graph());
-        // The cluster has a task for each core, and the checks have a pass of their own.
-        let mut request = Request::new(outputs)
-            .threads(NonZeroUsize::MIN)
-            .checks(Checking::None)
-            .monitor(self.monitor.clone());
-        for (node, name) in &head.columns {
-            let role = role_of(&graph.nodes()[graph.find(node)?]);
-            request = request.supply(node.clone(), role, column(rows, name)?.into());
-        }
-        for ((name, role, form), array) in head.given.iter().zip(arrays) {
-            let value = match form {
-                Form::Scalar => Value::Scalar(array.clone()),
-                Form::Column => array.clone().into(),
-                Form::Table => RecordBatch::from(array.as_struct()).into(),
-            };
-            request = request.supply(name.clone(), *role, value);
-        }
-        let found = self.driver.execute(&request)?;
-        Ok(outputs.iter().map(|name| found[name].clone()).collect())
-    }
-
-    /// Each with a value for every row.
-    fn columns(&self, rows: &RecordBatch, nodes: &[String]) -> Result<Vec<ArrayRef>> {
-        let spread = |value: &Value| match value {
-            Value::Scalar(scalar) => Ok(repeat(scalar, &[rows.num_rows()])?.remove(0)),
-            column => column.to_array(),
-        };
-        self.values(rows, nodes)?.iter().map(spread).collect()
-    }
-
-    fn terms(&self, rows: &RecordBatch, terms: &[Term]) -> Result<Vec<ArrayRef>> {
-        let array = |term: &Term| match term {
-            Term::Node(name) => canonical(&self.columns(rows, std::slice::from_ref(name))?[0]),
-            Term::Column(name) => canonical(&column(rows, name)?),
-        };
-        terms.iter().map(array).collect()
-    }
-
-    fn summarise(
-        &self,
-        rows: &RecordBatch,
-        states: &[String],
-        checks: &[(NodeId, usize)],
-    ) -> Result<RecordBatch> {
-        let states = self.values(rows, states)?.into_iter().map(|state| encode_arrays(&[state.to_array()?]));
-        let (rules, nodes): (Vec<_>, Vec<_>) =
-            checks.iter().map(|&check| judged(self.driver.graph(), check)).unzip();
-        let mut arrays = self.columns(rows, &nodes.concat())?.into_iter();
-        let tallies = rules
-            .into_iter()
-            .zip(&nodes)
-            .map(|(rule, own)| to_cbor(&Tally::of(rule, &Vec::from_iter(arrays.by_ref().take(own.len())))?));
-        let summaries = states.chain(tallies).collect::<Result<Vec<_>>>()?;
-        let positions: ArrayRef = Arc::new(Int64Array::from_iter_values(0..summaries.len() as i64));
-        batch_of([("position".into(), positions), ("summary".into(), frames(summaries))])
-    }
-
-    fn sorted(
-        &self,
-        bucket: &RecordBatch,
-        order: &[Term],
-        grouped: usize,
-        nodes: &[(String, String, Type)],
-    ) -> Result<RecordBatch> {
-        let keys = self.terms(bucket, order)?;
-        let positions = ascending(&comparable([&keys])?[0]);
-        let rows = take_record_batch(bucket, &UInt32Array::from(positions.clone())).map_err(arrow_error)?;
-        let groups = (grouped > 0).then(|| comparable([&keys[..grouped]])).transpose()?;
-        let is_same = |a: &u32, b: &u32| {
-            groups.as_ref().is_none_or(|[keys]| keys.row(*a as usize) == keys.row(*b as usize))
-        };
-        let (names, mut start) = (Vec::from_iter(nodes.iter().map(|(node, ..)| node.clone())), 0);
-        let mut parts: Vec<_> = nodes.iter().map(|(.., ty)| vec![new_empty_array(&data_type(ty))]).collect();
-        for group in positions.chunk_by(is_same) {
-            let arrays = self.columns(&rows.slice(start, group.len()), &names)?;
-            start += group.len();
-            for ((parts, array), (.., ty)) in parts.iter_mut().zip(&arrays).zip(nodes) {
-                parts.push(convert(array, ty, None)?);
-            }
-        }
-        let whole = |parts: &Vec<ArrayRef>| {
-            concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref))).map_err(arrow_error)
-        };
-        let added = nodes
-            .iter()
-            .map(|(_, name, _)| name.clone())
-            .zip(parts.iter().map(whole).collect::<Result<Vec<_>>>()?);
-        let all = batch_of(named(&rows).filter(|(name, _)| name != BUCKET && name != IS_COPY).chain(added))?;
-        let is_own = BooleanArray::from(!column(&rows, IS_COPY)?.as_boolean().values());
-        filter_record_batch(&all, &is_own).map_err(arrow_error)
-    }
-
-    fn run(&self, rows: &RecordBatch) -> Result<RecordBatch> {
-        let take = |positions: UInt32Array| take_record_batch(rows, &positions).map_err(arrow_error);
-        match &self.task.head.work {
-            Work::Append { dropped, nodes } => {
-                let (nodes, names): (Vec<_>, Vec<_>) = nodes.iter().cloned().unzip();
-                let kept = named(rows).filter(|(name, _)| !dropped.contains(name));
-                batch_of(kept.chain(names.into_iter().zip(self.columns(rows, &nodes)?)))
-            }
-            Work::Summarise { states, checks } => self.summarise(rows, states, checks),
-            Work::Sample { key, every } => {
-                let keys = self.terms(&take((0..rows.num_rows() as u32).step_by(*every).collect())?, key)?;
-                batch_of(keys.into_iter().enumerate().map(|(position, key)| (format!("key_{position}"), key)))
-            }
-            Work::Route { key, lookback } => {
-                let starts = self.task.arrays.last().expect("a route has them").as_struct().columns();
-                let routed = route(&self.terms(rows, key)?, starts, *lookback)?;
-                let buckets: ArrayRef =
-                    Arc::new(Int64Array::from_iter_values(routed.iter().map(|own| own.bucket)));
-                let copies: ArrayRef =
-                    Arc::new(BooleanArray::from(Vec::from_iter(routed.iter().map(|own| own.is_copy))));
-                batch_of(
-                    named(&take(routed.iter().map(|own| own.row).collect())?)
-                        .chain([(BUCKET.into(), buckets), (IS_COPY.into(), copies)]),
-                )
-            }
-            Work::Sorted { order, grouped, nodes } => self.sorted(rows, order, *grouped, nodes),
-        }
-    }
-}
-
-impl Driver {
-    /// On one piece of a frame, which is one or more batches.
-    pub fn run_task(
-        &self,
-        task: &Task,
-        piece: &[RecordBatch],
-        monitor: &Monitor,
-    ) -> Result<Vec<RecordBatch>> {
-        let executor = Executor { driver: self, task, monitor };
-        if let Work::Append { .. } = task.head.work {
-            return piece.iter().map(|rows| executor.run(rows)).collect();
-        }
-        Ok(vec![executor.run(&concat_batches(piece[0].schema_ref(), piece).map_err(arrow_error)?)?])
     }
 }

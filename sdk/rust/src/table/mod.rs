@@ -92,9 +92,11 @@ impl<Extent> Rows<Extent> {
             self.expect_rows(&format!("the column `{name}`"), column.len())?;
         }
         let array = arrays::to_arrow(&column.vector)?;
+        let position = self.position(name);
+        let name = position.map_or(name, |position| self.0.schema_ref().field(position).name());
         let field = Arc::new(Field::new(name, array.data_type().clone(), true));
         let (mut fields, mut arrays) = (self.0.schema_ref().fields().to_vec(), self.0.columns().to_vec());
-        match self.position(name) {
+        match position {
             Some(position) => (fields[position], arrays[position]) = (field, array),
             None => {
                 fields.push(field);

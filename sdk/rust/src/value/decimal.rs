@@ -21,6 +21,7 @@ const MAX_DIGITS: u8 = 38;
 /// let tax: Decimal<2> = price.times(Decimal::<3>::from_units(75));
 /// assert_eq!((price * 2 + tax).to_string(), "41.48");
 /// assert_eq!((-price).rescale::<0>().to_string(), "-20");
+/// assert_eq!(price.to_f64(), 19.99);
 /// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Decimal<const SCALE: u8>(i128);
