@@ -27,12 +27,16 @@ def with_wadi(module: Path, outputs: Sequence[str]) -> Way:
     return lambda rows: wadi.spark.with_columns(own, rows, outputs)
 
 
-def with_hamilton(setup: Setup, session: SparkSession) -> Way:
-    source = inspect.getsource(logic.reading_ease)
-    functions = features.module_from_source(setup.scratch, "logic_on_spark", source)
-    session.sparkContext.addPyFile(inspect.getfile(functions))
+def with_hamilton(setup: Setup, name: str, source: str, inputs: Sequence[str], outputs: Sequence[str]) -> Way:
+    functions = features.module_from_source(setup.scratch, f"{name}_on_spark", source)
+    SparkSession.active().sparkContext.addPyFile(inspect.getfile(functions))
     hamilton = driver.Driver({}, functions, adapter=PySparkUDFGraphAdapter())
-    return lambda rows: hamilton.execute(["reading_ease"], inputs={"text": rows})
+    return lambda rows: hamilton.execute(list(outputs), inputs=dict.fromkeys(inputs, rows))
+
+
+def pandas_udfs() -> str:
+    functions = features.hamilton_functions("pd.Series").replace("-> pd.Series", "-> column[pd.Series, 'double']")
+    return f"import pandas as pd\nfrom hamilton.htypes import column\n{functions}"
 
 
 def compare(setup: Setup, session: SparkSession, name: str, table: pa.Table, ways: dict[str, Way]) -> None:
@@ -66,6 +70,8 @@ def spark(setup: Setup) -> None:
         compare(setup, session, "features", features.random_inputs(1_000_000), ways)
         ways = {
             "Wadi": with_wadi(logic.MODULE, ["reading_ease"]),
-            "Hamilton's row UDF": with_hamilton(setup, session),
+            "Hamilton's row UDF": with_hamilton(
+                setup, "logic", inspect.getsource(logic.reading_ease), ["text"], ["reading_ease"]
+            ),
         }
         compare(setup, session, "logic", logic.random_texts(1_000_000), ways)

@@ -1,6 +1,7 @@
 """The same tests on Spark, with two executor processes, and on Ray."""
 
 import os
+import re
 import signal
 import socket
 import sys
@@ -247,6 +248,26 @@ def now(x: int) -> float:
     assert cluster.table(cluster.with_columns(granted, frame, "now"))["now"][0].as_py() == pytest.approx(
         time.time(), abs=600
     )
+
+
+def test_the_samples_of_the_docs_run(cluster, marketing):
+    on_spark, on_ray = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clusters.md").read_text(), re.DOTALL)
+    if isinstance(cluster, Spark):
+        weeks = numbered(pa.table(SIX_ROWS | {"week": range(6)}))
+        exec(on_spark, names := {"driver": marketing, "frame": cluster.frame(weeks)})
+        assert cluster.table(names["features"])["avg_3wk_spend"][3].as_py() == pytest.approx(70 / 3)
+        return
+    source = """
+from wadi_sdk import node
+@node(fan_out=True)
+def depth(depths: list[int]) -> list[int]:
+    return depths
+@node(collect="depth")
+def best_score(depth: list[int]) -> int:
+    return max(depth)
+"""
+    exec(on_ray, names := {"wadi": wadi, "driver": sandboxed(source).build()})
+    assert names["best"] == {"best_score": 8}
 
 
 def test_a_sweep_runs_as_ray_tasks(cluster, tmp_path):
