@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import features
@@ -27,16 +27,30 @@ def with_wadi(module: Path, outputs: Sequence[str]) -> Way:
     return lambda rows: wadi.spark.with_columns(own, rows, outputs)
 
 
-def with_hamilton(setup: Setup, name: str, source: str, inputs: Sequence[str], outputs: Sequence[str]) -> Way:
+def with_hamilton(setup: Setup, name: str, source: str, outputs: Sequence[str]) -> Way:
     functions = features.module_from_source(setup.scratch, f"{name}_on_spark", source)
     SparkSession.active().sparkContext.addPyFile(inspect.getfile(functions))
     hamilton = driver.Driver({}, functions, adapter=PySparkUDFGraphAdapter())
-    return lambda rows: hamilton.execute(list(outputs), inputs=dict.fromkeys(inputs, rows))
+    return lambda rows: hamilton.execute(list(outputs), inputs=dict.fromkeys(rows.columns, rows))
 
 
-def pandas_udfs() -> str:
-    functions = features.hamilton_functions("pd.Series").replace("-> pd.Series", "-> column[pd.Series, 'double']")
-    return f"import pandas as pd\nfrom hamilton.htypes import column\n{functions}"
+def with_pandas_udfs(setup: Setup) -> Way:
+    """Spark's planner pastes each UDF into those that read it, and never ends with all 48.
+
+    So they go eight at a time, with a `coalesce` between that moves no row.
+    """
+    names = [name for name, *_ in features.nodes()]
+    source = features.hamilton_functions("pd.Series").replace(
+        "-> pd.Series", "-> column[pd.Series, 'double']"
+    )
+    functions, ways = source.split("def ")[1:], []
+    for start in range(0, len(names), 8):
+        own = "def ".join(
+            ["import pandas as pd\nfrom hamilton.htypes import column\n", *functions[start : start + 8]]
+        )
+        ways.append(with_hamilton(setup, f"features_{start}", own, names[start : start + 8]))
+    cores = SparkSession.active().sparkContext.defaultParallelism
+    return lambda rows: reduce(lambda done, way: way(done).coalesce(cores), ways, rows).drop(*names[:-8])
 
 
 def compare(setup: Setup, session: SparkSession, name: str, table: pa.Table, ways: dict[str, Way]) -> None:
@@ -65,13 +79,16 @@ def spark(setup: Setup) -> None:
     }
     with SparkSession.builder.master("local[*]").config(map=settings).getOrCreate() as session:
         session.sparkContext.setLogLevel("ERROR")
-        # No peer: Spark does not finish with Hamilton's 48 UDFs, each of which reads two before it.
-        ways = {"Wadi": with_wadi(features.MODULE, features.OUTPUTS)}
-        compare(setup, session, "features", features.random_inputs(1_000_000), ways)
         ways = {
             "Wadi": with_wadi(logic.MODULE, ["reading_ease"]),
             "Hamilton's row UDF": with_hamilton(
-                setup, "logic", inspect.getsource(logic.reading_ease), ["text"], ["reading_ease"]
+                setup, "logic", inspect.getsource(logic.reading_ease), ["reading_ease"]
             ),
         }
         compare(setup, session, "logic", logic.random_texts(1_000_000), ways)
+        # Last, since its peer leaves a Python worker for each UDF and core.
+        ways = {
+            "Wadi": with_wadi(features.MODULE, features.OUTPUTS),
+            "Hamilton's pandas UDFs": with_pandas_udfs(setup),
+        }
+        compare(setup, session, "features", features.random_inputs(1_000_000), ways)

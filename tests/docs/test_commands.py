@@ -129,7 +129,9 @@ def test_javascript(folder):
 
 def test_absenteeism(folder):
     folder.copy_example("absenteeism", "examples/absenteeism")
-    said = folder.sh(script("examples/absenteeism/README.md", {"path/to": "data", "# exits with 1": "|| [ $? = 1 ] #"}))
+    said = folder.sh(
+        script("examples/absenteeism/README.md", {"path/to": "data", "# exits with 1": "|| [ $? = 1 ] #"})
+    )
     assert "linear_model" in said and (folder.path / "examples/absenteeism/graph.svg").exists()
 
 

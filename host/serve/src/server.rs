@@ -135,9 +135,22 @@ impl Server {
         // Signals that come during a load ask for one more, and no more than one.
         let ((reload, asked), swapper) = (mpsc::sync_channel(1), shared.clone());
         thread::spawn(move || asked.iter().for_each(|()| swapper.swap(load())));
+        wake_without_preempting();
         runtime
             .and_then(|runtime| runtime.block_on(accept(address, shared, reload)))
             .map_err(Error::wrap(ErrorKind::Io, format!("cannot listen on {address}")))
+    }
+}
+
+/// With every core busy, this thread then takes its turn and sees to many connections at once, where it would have
+/// interrupted a run for each. On an idle core it wakes as soon as before.
+fn wake_without_preempting() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the parameters are plain integers, for which zero is valid. It is only a hint, so it may fail.
+    unsafe {
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
     }
 }
 
