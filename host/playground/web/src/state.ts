@@ -111,7 +111,8 @@ export function set(keys: string[], value?: string): Promise<void> {
     const before = manifestOf(project.value);
     const after = await engine.edit(before, settingKeys(project.value, ...keys), value);
     // The user may have typed, or opened another project, while the worker was busy.
-    if (manifestOf(project.value) !== before) throw new Error("wadi.toml changed meanwhile, so set that again");
+    if (manifestOf(project.value) !== before)
+      throw new Error("wadi.toml changed meanwhile, so set that again");
     write(MANIFEST, after);
   };
   // Each starts from the text that the one before it made.
