@@ -300,7 +300,7 @@ fn an_input_is_required_unless_every_reader_has_a_default() {
 #[test]
 fn it_refuses_to_compute_a_node_that_a_batch_run_takes_from_a_file() {
     assert_has(
-        wadi(&recent("from = ['rate=rate.json']"), "serve taxed").failure(),
+        wadi(recent("from = ['rate=rate.json']"), "serve taxed").failure(),
         &["`from` gives `rate` a file"],
     );
 }
