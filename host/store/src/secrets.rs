@@ -65,7 +65,7 @@ impl Secrets {
             .fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "***") } else { text })
     }
 
-    /// Whether a name says that its value is secret. `signups` and `passengers` do not.
+    /// Whether a name leaves no doubt that it is of a secret. `signups` and `passengers` do not.
     pub fn is_secret(name: &str) -> bool {
         const PARTS: [&str; 8] =
             ["secret", "token", "key", "passw", "passcode", "passphrase", "pwd", "signature"];
@@ -78,13 +78,17 @@ impl Secrets {
 
     /// Remembers a value whose name says that it is secret, and any password inside a URL or `a=b` text.
     pub fn note(&mut self, name: &str, value: &str) {
+        let may_be_secret = |name: &str| {
+            let name = name.to_lowercase();
+            ["secret", "token", "key", "pass", "pwd", "sig"].iter().any(|word| name.contains(word))
+                && !name.contains("skip")
+        };
         let pairs = value.split([' ', ';', '&', '?']).filter_map(|pair| pair.split_once('='));
         let user = value.rsplit_once('@').map(|(user, _)| user.rsplit("://").next().unwrap_or(user));
-        let found =
-            pairs.filter(|(name, _)| Self::is_secret(name)).map(|(_, value)| value.trim_matches('\''));
+        let found = pairs.filter(|(name, _)| may_be_secret(name)).map(|(_, value)| value.trim_matches('\''));
         for secret in found
             .chain(user.and_then(|user| Some(user.split_once(':')?.1)))
-            .chain(Self::is_secret(name).then_some(value))
+            .chain(may_be_secret(name).then_some(value))
         {
             self.0.extend([secret.to_owned(), percent_decode_str(secret).decode_utf8_lossy().into_owned()]);
         }
