@@ -4,6 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from typing import Any, TypedDict, TypeVar
 
@@ -20,6 +21,8 @@ _PIECE_ROWS, _PIECE_BYTES = 1 << 18, 64 << 20
 _KEPT_DRIVERS = 8
 _opened: dict[bytes, _native.Driver] = {}
 _shipped: dict[tuple[str, str], Any] = {}
+# A task comes with every batch, and may hold the states of many keys.
+_parsed = lru_cache(maxsize=1)(_native.Task)
 
 
 class Options(TypedDict, total=False):
@@ -75,12 +78,12 @@ class Parcel:
         return _opened[key]
 
     def run(self, task: bytes, piece: pa.Table) -> pa.Table:
-        return pa.table(_native.Task(task).run(self.open(), piece))
+        return pa.table(_parsed(task).run(self.open(), piece))
 
 
 def pieces(task: bytes, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     # A batch that goes on at once is still in the processor's caches, and needs no fresh memory.
-    most_rows = 0 if _native.Task(task).is_by_row() else _PIECE_ROWS
+    most_rows = 0 if _parsed(task).is_by_row() else _PIECE_ROWS
     held, rows, size = [], 0, 0
     for batch in batches:
         held.append(batch)
