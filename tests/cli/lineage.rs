@@ -225,3 +225,15 @@ fn diff_compares_two_versions_of_a_module_with_no_project() {
         ])
     );
 }
+
+#[test]
+fn ls_and_diff_show_no_credentials_of_a_url() {
+    let manifest = b"nodes.t.load = 'http://ann:hunter2@127.0.0.1:1/a.csv?token=s3cret'
+        profile.other.nodes.t.load = 'http://ann:hunter2@127.0.0.1:1/b.csv?token=s3cret'";
+    let project = folder_with(&[("wadi.toml", manifest)]);
+    for arguments in ["ls --format json", "diff --profile other", "diff --profile other --format json"] {
+        let shown = wadi(&project, arguments).ok();
+        assert_has(&shown, &["load http://127.0.0.1:1/a.csv"]);
+        assert!(!shown.contains("hunter2") && !shown.contains("s3cret"), "{shown}");
+    }
+}

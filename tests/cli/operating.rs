@@ -109,6 +109,16 @@ fn runs_are_listed_shown_compared_and_reported() {
 }
 
 #[test]
+fn a_json_log_has_an_error_that_comes_before_the_run_as_json() {
+    let folder = folder_with(&[("wadi.toml", b"[")]);
+    for start in ["run", "fit -o state", "backfill"] {
+        let logged = wadi(&folder, &format!("{start} --log json")).failure();
+        assert_has(&logged, &["TOML parse error"]);
+        assert!(logged.lines().all(|line| serde_json::from_str::<Json>(line).is_ok()), "{logged}");
+    }
+}
+
+#[test]
 fn a_killed_run_leaves_its_record_so_far_and_a_cache_that_works() {
     let folder = project("");
     let mut killed = command(folder.path(), "run --input x=[1,2,3,4,5,6,7,8,9,10]")
@@ -174,4 +184,20 @@ fn a_backfill_filters_the_table_of_inputs() {
         wadi(&folder, "run y --from y=out/day=2024-01-02 --format json").json(),
         json!({ "y": [1.5] })
     );
+}
+
+#[test]
+fn a_backfill_finds_its_written_days_when_the_date_node_is_in_a_mount() {
+    let toml = b"outputs = ['shop.x']
+        modules.inner = 'inner/wadi.toml'
+        mount.shop = { of = 'inner', bind.rows = 't' }
+        nodes.t.load = 'in.csv'
+        backfill = { to = 'out', date = 'shop.day', column = 'day', sources = ['t'] }";
+    let folder = folder_with(&[
+        ("wadi.toml", toml),
+        ("inner/wadi.toml", b"nodes.rows = { input = 'table', extract = { day = 'date', x = 'f64' } }"),
+        ("in.csv", b"x,day\n1,2024-01-01\n3,2024-01-02\n"),
+    ]);
+    wadi(&folder, "backfill --start 2024-01-01 --end 2024-01-01").ok();
+    assert_has(wadi(&folder, "backfill --end 2024-01-02").stderr, &["2024-01-02: 1 row", "ran 1 day"]);
 }

@@ -304,3 +304,16 @@ fn it_refuses_to_compute_a_node_that_a_batch_run_takes_from_a_file() {
         &["`from` gives `rate` a file"],
     );
 }
+
+#[test]
+fn a_constant_output_is_given_for_each_row_alone_or_beside_another() {
+    let (folder, rows) = (recent("serve.inputs = ['spend']"), json!([{ "spend": 2 }, { "spend": 3 }]));
+    assert_eq!(
+        Serving::start(folder.path(), "rate").ask(&rows),
+        (200, json!([{ "rate": 1.0 }, { "rate": 1.0 }]))
+    );
+    assert_eq!(
+        Serving::start(folder.path(), "rate taxed").ask(&rows),
+        (200, json!([{ "rate": 1.0, "taxed": 2.0 }, { "rate": 1.0, "taxed": 3.0 }]))
+    );
+}

@@ -129,3 +129,20 @@ fn write_cell(value: &DataRef<'_>, decimal_comma: bool, csv: &mut String) {
         DataRef::Empty => Ok(()),
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use calamine::ExcelDateTime;
+    use calamine::ExcelDateTimeType::{DateTime, TimeDelta};
+
+    use super::*;
+
+    #[test]
+    fn a_date_out_of_range_stays_a_number() {
+        for (days, kind) in [(-1.5, DateTime), (4e6, DateTime), (-1e300, DateTime), (1e300, TimeDelta)] {
+            let mut csv = String::new();
+            write_cell(&DataRef::DateTime(ExcelDateTime::new(days, kind, false)), false, &mut csv);
+            assert_eq!(csv, days.to_string());
+        }
+    }
+}

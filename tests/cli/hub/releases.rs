@@ -112,6 +112,26 @@ fn an_inner_projects_lock_and_keys_hold() {
 }
 
 #[test]
+fn a_folders_manifest_is_held_to_its_digest() {
+    let user = User::new(&[("wadi.toml", format!("modules.m = '{MODULE}:^1'").as_bytes())]);
+    user.publish(1, &format!("{MODULE}:1.0.0")).ok();
+    user.forget_downloads();
+    let index: serde_json::Value = serde_json::from_str(&user.read("hub/team/answer/index.json")).unwrap();
+    let digest = index["manifests"][0]["digest"].as_str().unwrap();
+    let manifest = format!("hub/team/answer/blobs/{}", digest.replace(':', "/"));
+    user.write(&manifest, user.read(&manifest) + "\n");
+    assert_has(user.wadi("run answer").failure(), &["the manifest of 1.0.0 does not match its digest"]);
+}
+
+#[test]
+fn keygen_writes_nothing_if_only_the_public_key_exists() {
+    let user = User::new(&[("team.pub", b"old")]);
+    assert_has(user.wadi("hub keygen team").failure(), &["cannot write team.pub", "it exists"]);
+    assert!(!user.path("team.key").exists());
+    assert_eq!(user.read("team.pub"), "old");
+}
+
+#[test]
 fn a_bucket_is_a_hub() {
     let (server, mut user) =
         (Server::minio("private"), User::new(&[("wadi.toml", b"hubs = 'oci+s3://people/hub'")]));

@@ -100,6 +100,16 @@ fn integer_overflow_is_an_error() {
 }
 
 #[test]
+fn a_sum_does_not_call_nodes_named_narrow_and_widen() {
+    let (folder, nodes) = (Folder::new(), "narrow.use = 'divide'\nwiden.use = 'divide'");
+    let sql = "CREATE VIEW plain AS SELECT sum(n) AS total FROM t;
+               CREATE VIEW calling AS SELECT sum(narrow(n, 2)) AS half, sum(widen(n, 4)) AS quarter FROM t";
+    let driver = views(&folder, sql, nodes).build().unwrap();
+    assert_eq!(output(&driver, "plain").unwrap(), json!([{"total": 60}]));
+    assert_eq!(output(&driver, "calling").unwrap(), json!([{"half": 30.0, "quarter": 15.0}]));
+}
+
+#[test]
 fn row_wise_nodes_are_functions() {
     assert_eq!(
         ask("SELECT label(id) = label(1) AS same, divide(n, 4) AS x FROM t WHERE is_less(n, $floor)")

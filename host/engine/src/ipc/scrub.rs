@@ -91,3 +91,22 @@ fn copy_values(data: &ArrayData) -> Result<ArrayData, ArrowError> {
     }
     Ok(copy.freeze())
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::IntervalDayTimeArray;
+    use arrow_array::types::IntervalDayTimeType;
+    use arrow_buffer::{Buffer, IntervalDayTime, NullBuffer, ScalarBuffer};
+
+    use super::*;
+
+    #[test]
+    fn intervals_are_cleared_under_nulls_though_aligned_only_as_their_parts_are() {
+        let values = ScalarBuffer::new(Buffer::from_vec(vec![-1_i64; 9]).slice(4), 0, 8);
+        let nulls = NullBuffer::from([true, false].repeat(4));
+        let array = scrubbed(Arc::new(IntervalDayTimeArray::new(values, Some(nulls.clone())))).unwrap();
+        let expected = [IntervalDayTime::new(-1, -1), IntervalDayTime::new(0, 0)].repeat(4);
+        assert_eq!(array.as_primitive::<IntervalDayTimeType>().values().to_vec(), expected);
+        assert_eq!(array.nulls(), Some(&nulls));
+    }
+}
