@@ -36,6 +36,22 @@ fn null_skips_the_function_and_nan_does_not() {
 }
 
 #[test]
+fn rare_nulls_leave_their_neighbours_alone() {
+    let driver = kit("sum = add(x, x); y = or_else(sum, z)");
+    for nulls in [&[0][..], &[63, 64], &[130, 400, 401], &[499]] {
+        let x = Vec::from_iter((0..500).map(|row| (!nulls.contains(&row)).then_some(f64::from(row))));
+        let request = Request::new(["sum", "y"]).input("x", column(Float64Array::from(x.clone())));
+        let found = driver.execute(&request.input("z", -1.0)).unwrap();
+        let sums = Vec::from_iter(x.iter().map(|x| x.map(|x| x + x)));
+        assert_eq!(found["sum"].to_vec::<Option<f64>>().unwrap(), sums);
+        assert_eq!(
+            found["y"].to_vec::<f64>().unwrap(),
+            Vec::from_iter(sums.iter().map(|sum| sum.unwrap_or(-1.0)))
+        );
+    }
+}
+
+#[test]
 fn windows_and_folds_leave_nulls_out() {
     let x = vec![None, Some(1.0), None, None, None, Some(4.0), Some(1.0)];
     assert_eq!(

@@ -3,8 +3,8 @@
 //! Building runs the crate's build scripts and macros with no sandbox, as `cargo build` does.
 
 mod cargo;
-mod dispatch;
 mod python;
+mod rewrite;
 mod scaffold;
 mod sdk;
 mod stamp;
@@ -87,7 +87,7 @@ impl CrateBuilder<'_> {
 
 fn componentize(path: &Path) -> Result<Vec<u8>> {
     let module = fs::read(path).map_err(io_error(path))?;
-    let module = dispatch::with_direct_calls(&module)
+    let module = rewrite::rewritten(&module)
         .map_err(Error::wrap(ErrorKind::Module, "Cargo made a .wasm file that cannot be read"))?;
     // The sandbox validates it anyway.
     let component = wit_component::ComponentEncoder::default()

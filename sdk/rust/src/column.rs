@@ -83,6 +83,7 @@ impl<T: Encode> FromIterator<T> for Column<T> {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
         let mut vector = Vector::new(T::TYPE);
         values.into_iter().for_each(|value| decoded(value.encode(&mut vector)));
+        vector.settle_nulls();
         Self { vector: Rc::new(vector), element: PhantomData }
     }
 }
@@ -102,8 +103,8 @@ impl<T: Encode, const N: usize> From<[T; N]> for Column<T> {
 impl<'a, T: Decode<'a>> Parameter<'a> for Column<T> {
     const VIEW: View = View::Column(T::TYPE);
 
-    fn read(vector: &'a Rc<Vector>, _row: usize) -> Option<Result<Self>> {
-        Some(Self::new(vector.clone()))
+    fn read(vector: &'a Rc<Vector>, _row: usize) -> Result<Self> {
+        Self::new(vector.clone())
     }
 }
 
@@ -139,7 +140,8 @@ impl<'a, T: Decode<'a>> Window<'a, T> {
         if T::NULLABLE || self.vector.nulls.is_empty() {
             return self.rows.len();
         }
-        self.rows.clone().filter(|&row| !self.vector.is_null(row)).count()
+        let nulls = &self.vector.nulls[self.rows.clone()];
+        fold_unrolled(nulls, nulls.len(), |count, null| count.wrapping_sub(null.into()))
     }
 
     /// The value `rows` before this one, unless it is null or outside the window.
@@ -178,19 +180,26 @@ impl<'a, T: Decode<'a>> Window<'a, T> {
     }
 }
 
+/// Most windows are short, and each turn of a loop has the host check its timeout.
+#[inline(always)]
+fn fold_unrolled<T: Copy, A>(items: &[T], start: A, add: impl Fn(A, T) -> A) -> A {
+    let (fours, rest) = items.as_chunks::<4>();
+    let sum = fours.iter().fold(start, |sum, &four| four.into_iter().fold(sum, &add));
+    match *rest {
+        [a, b, c] => add(add(add(sum, a), b), c),
+        [a, b] => add(add(sum, a), b),
+        [a] => add(sum, a),
+        _ => sum,
+    }
+}
+
 impl Window<'_, f64> {
     #[inline]
     pub fn mean(&self) -> f64 {
-        let Some(nulls) = self.vector.nulls.get(self.rows.clone()) else {
-            return self.sum() / self.count() as f64;
-        };
-        // With no branch, since nulls are too irregular to predict. Adding -0.0 changes no number.
+        // Zeros lie under nulls, so the sum needs no branch. They can change only the sign of a zero.
         let values = &self.vector.values.as_chunks().0[self.rows.clone()];
-        let (sum, count) = values.iter().zip(nulls).fold((-0.0, 0u32), |(sum, count), (&bytes, &null)| {
-            let bits = if null == 0 { u64::from_le_bytes(bytes) } else { (-0.0f64).to_bits() };
-            (sum + f64::from_bits(bits), count.wrapping_add((null == 0).into()))
-        });
-        sum / f64::from(count)
+        let sum = fold_unrolled(values, -0.0, |sum, bytes| sum + f64::from_le_bytes(bytes));
+        (if sum == 0.0 { self.sum() } else { sum }) / self.count() as f64
     }
 
     /// The sample standard deviation; NaN for a single value.
@@ -203,10 +212,23 @@ impl Window<'_, f64> {
 impl<'a, T: Decode<'a>> Parameter<'a> for Window<'a, T> {
     const VIEW: View = View::Window(&T::TYPE);
 
-    #[inline]
-    fn read(windows: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
-        let (vector, rows) = (&windows.children[0], windows.window(row));
-        let has_value = rows.clone().rev().any(|row| T::NULLABLE || !vector.is_null(row));
-        has_value.then_some(Ok(Self { vector, rows, element: PhantomData }))
+    fn skip(windows: &Vector, rows: usize, skipped: &mut Vec<u8>) {
+        skip_empty(windows, if T::NULLABLE { &[] } else { &windows.children[0].nulls }, rows, skipped);
     }
+
+    #[inline]
+    fn read(windows: &'a Rc<Vector>, row: usize) -> Result<Self> {
+        Ok(Self { vector: &windows.children[0], rows: windows.window(row), element: PhantomData })
+    }
+}
+
+/// Flags the rows whose window has nothing but `nulls`.
+fn skip_empty(windows: &Vector, nulls: &[u8], rows: usize, skipped: &mut Vec<u8>) {
+    let sizes = windows.sizes.as_chunks().0[..windows.len].iter().map(|&size| u32::from_le_bytes(size));
+    if nulls.is_empty() && sizes.fold(u32::MAX, u32::min) > 0 {
+        return;
+    }
+    let is_empty = |row| windows.window(row).rev().all(|row| nulls.get(row) == Some(&1));
+    skipped.resize(rows, 0);
+    (0..).zip(skipped).for_each(|(row, flag)| *flag |= u8::from(is_empty(row & windows.row_mask())));
 }

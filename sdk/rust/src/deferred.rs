@@ -116,7 +116,7 @@ pub struct Relation;
 impl Parameter<'_> for Relation {
     const VIEW: View = View::Relation;
 
-    fn read(_: &Rc<Vector>, _row: usize) -> Option<Result<Self>> {
-        Some(Ok(Self))
+    fn read(_: &Rc<Vector>, _row: usize) -> Result<Self> {
+        Ok(Self)
     }
 }

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use crate::Result;
 use crate::call::{Call, Failure};
 use crate::fold::Accumulator;
-use crate::value::{Decode, Encode, Type};
+use crate::selection::skip_nulls;
+use crate::value::{Decode, Encode, Type, Value};
 use crate::vector::Vector;
 
 pub struct Function {
@@ -76,10 +77,11 @@ pub trait Parameter<'a>: Sized {
     const VIEW: View;
     /// See [`Value::PLAIN_WIDTH`](crate::value::Value::PLAIN_WIDTH).
     const PLAIN_WIDTH: usize = 0;
-    const NULLABLE: bool = false;
 
-    /// `None` means that the node's result is null, and that it is not called.
-    fn read(vector: &'a Rc<Vector>, row: usize) -> Option<Result<Self>>;
+    /// Flags the rows for which the node is not called, and its result is null. `skipped` is empty until there is one.
+    fn skip(_vector: &Vector, _rows: usize, _skipped: &mut Vec<u8>) {}
+
+    fn read(vector: &'a Rc<Vector>, row: usize) -> Result<Self>;
 
     fn from_bytes(_bytes: &[u8], _is_null: bool) -> Self {
         unreachable!()
@@ -89,12 +91,18 @@ pub trait Parameter<'a>: Sized {
 #[diagnostic::do_not_recommend]
 impl<'a, T: Decode<'a>> Parameter<'a> for T {
     const VIEW: View = View::Value(T::TYPE);
-    const NULLABLE: bool = T::NULLABLE;
     const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
 
     #[inline(always)]
-    fn read(vector: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
-        vector.get(row)
+    fn skip(vector: &Vector, rows: usize, skipped: &mut Vec<u8>) {
+        if !T::NULLABLE && !vector.nulls.is_empty() {
+            skip_nulls(skipped, rows, &vector.nulls);
+        }
+    }
+
+    #[inline(always)]
+    fn read(vector: &'a Rc<Vector>, row: usize) -> Result<Self> {
+        T::decode(vector, row)
     }
 
     #[inline(always)]
@@ -115,8 +123,7 @@ pub trait Output: Sized {
     /// A value adds a row to the vector. A column or a table replaces it.
     fn write(self, vector: &mut Vector) -> Result<()>;
 
-    /// A row with no value gets zeros, since what is there is left from another column.
-    fn to_bytes(_value: Option<Self>, _bytes: &mut [u8]) {
+    fn to_bytes(self, _bytes: &mut [u8]) {
         unreachable!()
     }
 }
@@ -132,8 +139,8 @@ impl<T: Encode> Output for T {
     }
 
     #[inline(always)]
-    fn to_bytes(value: Option<Self>, bytes: &mut [u8]) {
-        T::to_bytes(value.unwrap_or_else(|| T::from_bytes(&[0; 16])), bytes);
+    fn to_bytes(self, bytes: &mut [u8]) {
+        Value::to_bytes(self, bytes);
     }
 }
 

@@ -26,13 +26,16 @@
 mod ambient;
 mod call;
 mod column;
+mod copy;
 mod deferred;
 mod fold;
 mod function;
 mod http;
+mod parameters;
 mod random;
 #[cfg(target_arch = "wasm32")]
 mod runtime;
+mod selection;
 mod table;
 mod value;
 mod vector;

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::Result;
+use crate::copy::append;
 use crate::value::{Decode, Type};
 
 /// `len` values of one type, laid out as in Arrow, except that a bool or a null flag takes a byte.
@@ -85,13 +86,13 @@ impl Vector {
     /// Where a row's bytes or elements are.
     #[inline]
     pub(crate) fn span(&self, row: usize) -> Range<usize> {
-        index_at(&self.offsets, row)..index_at(&self.offsets, row + 1)
+        index_at(&self.offsets, row)..index_at(&self.offsets, row.wrapping_add(1))
     }
 
     #[inline]
     pub(crate) fn window(&self, row: usize) -> Range<usize> {
         let start = index_at(&self.offsets, row);
-        start..start + index_at(&self.sizes, row)
+        start..start.wrapping_add(index_at(&self.sizes, row))
     }
 
     #[inline]
@@ -112,7 +113,7 @@ impl Vector {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_offset(&mut self, offset: usize) {
         self.offsets.extend_from_slice(&(offset as u32).to_le_bytes());
     }
@@ -121,28 +122,45 @@ impl Vector {
     #[inline]
     pub(crate) fn end_row(&mut self) {
         self.push_offset(self.children.first().map_or(self.values.len(), |elements| elements.len));
-        self.len += 1;
+        self.count_row();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_bytes(&mut self, bytes: &[u8]) {
         append(&mut self.values, bytes);
-        self.end_row();
+        self.push_offset(self.values.len());
+        self.count_row();
+    }
+
+    /// With no check for overflow: memory would run out first.
+    #[inline(always)]
+    pub(crate) fn count_row(&mut self) {
+        self.len = self.len.wrapping_add(1);
     }
 
     /// Starts a row. The caller pushes one value to each field.
     pub fn push_record(&mut self) -> &mut [Vector] {
-        self.len += 1;
+        self.count_row();
         &mut self.children
     }
 
+    #[inline(always)]
+    pub(crate) fn push_nulls_up_to(&mut self, row: usize) {
+        while self.len < row {
+            self.push_null();
+        }
+    }
+
     pub(crate) fn push_null(&mut self) {
-        self.nulls.resize(self.len, 0);
-        self.nulls.push(1);
+        if self.nulls.len() <= self.len {
+            // Filling leaves the sandbox, so it is not done for each null.
+            self.nulls.resize(self.len + self.len / 2 + 1, 0);
+        }
+        self.nulls[self.len] = 1;
         if self.ty.has_offsets() {
             return self.end_row();
         }
-        self.values.resize(self.values.len() + self.ty.width(), 0);
+        self.values.extend_from_slice(&[0; 16][..self.ty.width()]);
         self.push_record().iter_mut().for_each(Self::push_null);
     }
 
@@ -154,26 +172,6 @@ impl Vector {
         }
         let value = decode()?;
         Ok(cell.get_or_init(|| value))
-    }
-}
-
-/// A copy of unknown length leaves the sandbox, which takes longer than most nodes do. So a short one is
-/// made of two fixed ones that overlap.
-#[inline(always)]
-fn append(to: &mut Vec<u8>, bytes: &[u8]) {
-    #[inline(always)]
-    fn both_ends<const N: usize>(to: &mut Vec<u8>, bytes: &[u8]) {
-        let start = to.len();
-        to.extend_from_slice(&bytes[..N]);
-        to.truncate(start + bytes.len() - N);
-        to.extend_from_slice(&bytes[bytes.len() - N..][..N]);
-    }
-    match bytes.len() {
-        2..4 => both_ends::<2>(to, bytes),
-        4..8 => both_ends::<4>(to, bytes),
-        8..16 => both_ends::<8>(to, bytes),
-        16..=32 => both_ends::<16>(to, bytes),
-        _ => to.extend_from_slice(bytes),
     }
 }
 

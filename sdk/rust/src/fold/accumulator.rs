@@ -4,7 +4,9 @@ use std::any::TypeId;
 
 use super::Fold;
 use crate::Result;
-use crate::call::{Arguments, Call, Failure, Parameters};
+use crate::call::{Arguments, Call, Failure};
+use crate::parameters::Parameters;
+use crate::selection::Selection;
 use crate::value::{Decode, Type};
 
 #[derive(Clone, Copy)]
@@ -82,15 +84,17 @@ fn with_rows<'a, P: Parameters<'a>>(
     rows: usize,
     consume: impl FnOnce(Present<'a, '_, P>),
 ) -> Result<(), Failure> {
-    let mut failure = None;
-    consume(Present { inputs: P::inputs(arguments), rows: 0..rows, failure: &mut failure });
+    let (mut failure, mut skipped, mut selection) = (None, Vec::new(), Selection::default());
+    P::skip(arguments, rows, &mut skipped);
+    let (inputs, rows) = (P::inputs(arguments, rows), selection.rows(rows, &skipped).iter());
+    consume(Present { inputs, rows, failure: &mut failure });
     failure.map_or(Ok(()), Err)
 }
 
 /// The rows that are not null, up to the first that does not convert.
 struct Present<'a, 'f, P: Parameters<'a>> {
     inputs: P::Inputs,
-    rows: std::ops::Range<usize>,
+    rows: std::slice::Iter<'f, u32>,
     failure: &'f mut Option<Failure>,
 }
 
@@ -99,8 +103,11 @@ impl<'a, P: Parameters<'a>> Iterator for Present<'a, '_, P> {
 
     #[inline]
     fn next(&mut self) -> Option<P> {
-        let (row, values) = self.rows.find_map(|row| Some((row, P::read(self.inputs, row)?)))?;
-        values.map_err(|error| *self.failure = Some(Failure::at(row, error))).ok()
+        let row = *self.rows.next()? as usize;
+        // SAFETY: a selection has only rows of the batch.
+        unsafe { P::read(self.inputs, row) }
+            .map_err(|error| *self.failure = Some(Failure::at(row, error)))
+            .ok()
     }
 }
 

@@ -105,9 +105,9 @@ impl<A> Clone for Folded<A> {
 impl<'a, A: Fold> Parameter<'a> for Folded<A> {
     const VIEW: View = View::Folded(Accumulator::of::<A>());
 
-    fn read(views: &'a Rc<Vector>, row: usize) -> Option<Result<Self>> {
+    fn read(views: &'a Rc<Vector>, row: usize) -> Result<Self> {
         let (states, state) = (&views.children[0], views.window(row).start);
         let decode = || A::load(states.bytes(state)).map(|state| Self(Rc::new(state)));
-        Some(states.decode_once(state, decode).cloned())
+        states.decode_once(state, decode).cloned()
     }
 }

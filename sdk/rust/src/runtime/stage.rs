@@ -7,6 +7,7 @@ use super::{host, ipc};
 use crate::call::{Arguments, Call, Failure, LANES};
 use crate::fold::{Accumulator, Running, States};
 use crate::function::{Function, View};
+use crate::selection::Selection;
 use crate::value::Type;
 use crate::vector::Vector;
 
@@ -18,6 +19,7 @@ pub(super) struct Stage {
     incoming: Vec<Option<Type>>,
     /// A step writes here, and then swaps with its result's slot, so that buffers are reused.
     spare: Rc<Vector>,
+    selection: Selection,
     /// One for each updating step, with that step's position.
     running: Vec<(u32, Box<dyn Running>)>,
 }
@@ -56,7 +58,15 @@ impl Stage {
                 vector.values = vector.values[..vector.ty.width()].repeat(LANES);
             }
         }
-        Self { functions, program, slots, incoming, spare: Rc::default(), running }
+        Self {
+            functions,
+            program,
+            slots,
+            incoming,
+            spare: Rc::default(),
+            selection: Selection::default(),
+            running,
+        }
     }
 
     pub(super) fn push(&mut self, rows: usize, inputs: Vec<Vec<Vec<u8>>>) -> Result<(), Failure> {
@@ -82,7 +92,7 @@ impl Stage {
                 }
             };
             let result = Rc::make_mut(&mut self.spare);
-            wadi_dispatch(Call { arguments, rows, result }, run)?;
+            wadi_dispatch(Call { arguments, rows, result, selection: &mut self.selection }, run)?;
             result.settle_nulls();
             std::mem::swap(&mut self.spare, &mut self.slots[step.result as usize]);
         }

@@ -86,6 +86,13 @@ impl<Extent> Rows<Extent> {
     }
 
     /// Adds a column at the end, or replaces the one with this name.
+    ///
+    /// ```
+    /// let people = wadi_sdk::Table::new().with_column("Age", [17, 40])?.with_column("age", [18, 41])?;
+    /// assert_eq!(people.names().collect::<Vec<_>>(), ["Age"]);
+    /// assert_eq!(people.column::<i64>("age")?.to_vec(), [18, 41]);
+    /// # wadi_sdk::Result::<()>::Ok(())
+    /// ```
     pub fn with_column<T: Encode>(&self, name: &str, values: impl IntoIterator<Item = T>) -> Result<Self> {
         let column: Column<T> = values.into_iter().collect();
         if self.0.num_columns() > 0 {
@@ -183,16 +190,16 @@ fn read<Extent>(stream: &Vector) -> Result<Rows<Extent>> {
 impl Parameter<'_> for Table {
     const VIEW: View = View::Table;
 
-    fn read(stream: &Rc<Vector>, _row: usize) -> Option<Result<Self>> {
-        Some(read(stream))
+    fn read(stream: &Rc<Vector>, _row: usize) -> Result<Self> {
+        read(stream)
     }
 }
 
 impl Parameter<'_> for Batch {
     const VIEW: View = View::Batch;
 
-    fn read(stream: &Rc<Vector>, _row: usize) -> Option<Result<Self>> {
-        Some(read(stream))
+    fn read(stream: &Rc<Vector>, _row: usize) -> Result<Self> {
+        read(stream)
     }
 }
 

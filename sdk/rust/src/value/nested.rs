@@ -26,14 +26,14 @@ impl<T: Value> Value for Option<T> {
 }
 
 impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
         if vector.is_null(row) { Ok(None) } else { T::decode(vector, row).map(Some) }
     }
 }
 
 impl<T: Encode> Encode for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn encode(self, vector: &mut Vector) -> Result<()> {
         match self {
             Some(value) => value.encode(vector)?,

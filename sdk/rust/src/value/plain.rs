@@ -33,7 +33,7 @@ macro_rules! plain {
             #[inline(always)]
             fn encode(self, vector: &mut Vector) -> Result<()> {
                 vector.values.extend_from_slice(&$to(self));
-                vector.len += 1;
+                vector.count_row();
                 Ok(())
             }
         }
@@ -84,7 +84,7 @@ impl Value for &str {
 }
 
 impl<'a> Decode<'a> for &'a str {
-    #[inline]
+    #[inline(always)]
     fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
         assert!(matches!(vector.ty, Type::String));
         // SAFETY: the rows of a string vector were pushed from a `str`, or are those of an Arrow string
@@ -94,7 +94,7 @@ impl<'a> Decode<'a> for &'a str {
 }
 
 impl Encode for &str {
-    #[inline]
+    #[inline(always)]
     fn encode(self, vector: &mut Vector) -> Result<()> {
         self.as_bytes().encode(vector)
     }
@@ -111,7 +111,7 @@ impl Decode<'_> for String {
 }
 
 impl Encode for String {
-    #[inline]
+    #[inline(always)]
     fn encode(self, vector: &mut Vector) -> Result<()> {
         self.as_str().encode(vector)
     }
@@ -122,14 +122,14 @@ impl Value for &[u8] {
 }
 
 impl<'a> Decode<'a> for &'a [u8] {
-    #[inline]
+    #[inline(always)]
     fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
         Ok(vector.bytes(row))
     }
 }
 
 impl Encode for &[u8] {
-    #[inline]
+    #[inline(always)]
     fn encode(self, vector: &mut Vector) -> Result<()> {
         vector.push_bytes(self);
         Ok(())
