@@ -22,6 +22,12 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn run(cli: Cli, terminal: &Terminal) -> Result<()> {
+    terminal.log_as(match &cli.command {
+        Command::Run(args) => args.execution.log,
+        Command::Fit(args) => args.execution.log,
+        Command::Backfill(args) => args.execution.log,
+        _ => None,
+    });
     if let Some(folder) = &cli.directory {
         std::env::set_current_dir(folder)
             .map_err(Error::wrap(ErrorKind::Io, format!("cannot work in {}", folder.display())))?;

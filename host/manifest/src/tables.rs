@@ -173,6 +173,11 @@ overlaid!(Serve {
     queue: usize,
 });
 
+impl Serve {
+    /// In the place of a URL, says that callers send the rows that windows need.
+    pub const HISTORY_IN_REQUEST: &str = "request";
+}
+
 /// Methods and a URL, alone or in a table with the headers that the host adds.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Json")]

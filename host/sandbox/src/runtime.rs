@@ -1,5 +1,6 @@
 //! The process's one wasmtime engine, its pool of instances, and the clock that interrupts them.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -54,12 +55,12 @@ struct Usage {
     /// Threads that wait on [`CHANGED`]. Waking nobody would still cost a system call.
     waiting: u32,
     clock_is_idle: bool,
-    /// The one that the clock's thread is in. A fork leaves that thread behind.
-    clock_process: u32,
 }
 
 static USAGE: LazyLock<Mutex<Usage>> = LazyLock::new(Mutex::default);
 static CHANGED: Condvar = Condvar::new();
+/// Set under the lock of [`USAGE`].
+static HAS_CLOCK: AtomicBool = AtomicBool::new(false);
 
 fn usage() -> MutexGuard<'static, Usage> {
     USAGE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -70,9 +71,9 @@ pub(crate) struct Permit(());
 
 impl Permit {
     pub fn acquire(engine: &'static Engine) -> Self {
-        let (mut usage, process) = (usage(), std::process::id());
-        if std::mem::replace(&mut usage.clock_process, process) != process {
-            std::thread::spawn(move || tick(engine));
+        let mut usage = usage();
+        if !HAS_CLOCK.load(Ordering::Relaxed) {
+            start_clock(engine);
         }
         usage.waiting += 1;
         usage = CHANGED
@@ -102,6 +103,18 @@ pub(crate) fn wake_clock() {
     if std::mem::take(&mut usage().clock_is_idle) {
         CHANGED.notify_all();
     }
+}
+
+fn start_clock(engine: &'static Engine) {
+    /// A fork leaves the clock's thread behind.
+    extern "C" fn in_child() {
+        HAS_CLOCK.store(false, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic.
+    let failure = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    assert_eq!(failure, 0, "no memory is left for a fork's handler");
+    std::thread::spawn(move || tick(engine));
+    HAS_CLOCK.store(true, Ordering::Relaxed);
 }
 
 fn tick(engine: &Engine) {

@@ -19,6 +19,8 @@ pub struct Service {
     pub(crate) outputs: Vec<Port>,
     history: Option<History>,
     reads_tables: bool,
+    /// Whether no output is made from an input, so that only an input beside them gives them a request's rows.
+    is_constant: bool,
 }
 
 pub(crate) struct Port {
@@ -93,9 +95,6 @@ fn reach_refusal(node: &Node, reach: Reach, has_history: bool) -> Option<Error> 
 }
 
 impl Service {
-    /// In the place of a URL, says that callers send the rows that windows need.
-    pub const HISTORY_IN_REQUEST: &str = "request";
-
     /// Refuses a graph whose answers would depend on which rows a request happens to have. In `settings`,
     /// relative paths start at the working folder. `from_files` are the nodes that a batch run takes from files.
     pub fn new(driver: Driver, settings: &Serve, from_files: &[String]) -> Result<Self> {
@@ -135,6 +134,7 @@ impl Service {
             running.filter_map(|node| effect_refusal(node, &is_from_request)).chain(reaches).chain(replaced),
         )?;
 
+        let is_constant = outputs.iter().all(|&id| !is_from_request[id]);
         let ports = |ids: &[NodeId]| ids.iter().map(|&id| port(graph, id)).collect::<Result<Vec<_>>>();
         let (inputs, outputs) = (ports(&inputs)?, ports(&outputs)?);
         if inputs.is_empty() {
@@ -151,44 +151,61 @@ impl Service {
             let varies = |id: &NodeId| is_from_request[*id];
             (node.keys().into_iter().filter(varies).collect(), node.order().filter(varies))
         });
-        let url =
-            settings.history.as_deref().filter(|url| *url != Self::HISTORY_IN_REQUEST && !windows.is_empty());
+        let url = settings
+            .history
+            .as_deref()
+            .filter(|url| *url != Serve::HISTORY_IN_REQUEST && !windows.is_empty());
         let history = url
             .map(|url| History::load(&driver, url, &inputs, keys.collect(), settings.history_rows))
             .transpose()?;
 
         let base = Request::default().checks(Checking::EachRow).threads(NonZeroUsize::MIN);
         let base = bundle.iter().try_fold(base, |request, bundle| driver.pin(bundle, request))?;
-        let service = Self { driver, base, inputs, outputs, history, reads_tables };
+        let service = Self { driver, base, inputs, outputs, history, reads_tables, is_constant };
         service.rehearse().map(|()| service)
     }
 
-    /// On no rows, which makes the plan and opens its tables. With an input beside them, the outputs are
+    /// On no rows, which makes the plans and opens their tables. With an input beside them, the outputs are
     /// known to have a value for each of a request's rows.
     fn rehearse(&self) -> Result<()> {
         let columns = || self.inputs.iter().map(|input| new_empty_array(&data_type(&input.ty))).collect();
-        self.run(columns(), &Monitor::default())
+        let monitor = Monitor::default();
+        self.run_beside_input(columns(), &monitor)
+            .and_then(|_| self.run(columns(), &monitor))
             .map(drop)
             .map_err(|error| error.context("it cannot answer a request"))
     }
 
     fn run(&self, columns: Vec<ArrayRef>, monitor: &Monitor) -> Result<Vec<RecordBatch>> {
+        if self.is_constant {
+            return self.run_beside_input(columns, monitor);
+        }
+        self.table_of(self.outputs.iter(), columns, monitor)
+    }
+
+    fn run_beside_input(&self, columns: Vec<ArrayRef>, monitor: &Monitor) -> Result<Vec<RecordBatch>> {
+        let beside =
+            self.inputs[..1].iter().filter(|input| self.outputs.iter().all(|own| own.id != input.id));
+        let own = Vec::from_iter(0..self.outputs.len());
+        let batches = self.table_of(self.outputs.iter().chain(beside), columns, monitor)?;
+        batches.iter().map(|batch| batch.project(&own).map_err(arrow_error)).collect()
+    }
+
+    fn table_of<'a>(
+        &self,
+        ports: impl Iterator<Item = &'a Port>,
+        columns: Vec<ArrayRef>,
+        monitor: &Monitor,
+    ) -> Result<Vec<RecordBatch>> {
         let mut request = self.base.clone().monitor(monitor.clone());
         for (Port { id, name, .. }, column) in self.inputs.iter().zip(columns) {
             let is_input = self.driver.graph().nodes()[*id].is_input();
             request =
                 if is_input { request.input(name, column) } else { request.override_node(name, column) };
         }
-        let beside = self
-            .inputs
-            .iter()
-            .take(1)
-            .filter(|input| self.outputs.iter().all(|output| output.id != input.id));
-        let (sink, own) = (Arc::new(Collect::default()), Vec::from_iter(0..self.outputs.len()));
-        self.driver.execute(
-            &request.to_sink(self.outputs.iter().chain(beside).map(|port| &port.name), sink.clone()),
-        )?;
-        sink.take().iter().map(|batch| batch.project(&own).map_err(arrow_error)).collect()
+        let sink = Arc::new(Collect::default());
+        self.driver.execute(&request.to_sink(ports.map(|port| &port.name), sink.clone()))?;
+        Ok(sink.take())
     }
 
     /// Whether an error's words can only be about the caller's own rows.

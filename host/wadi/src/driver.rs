@@ -187,10 +187,13 @@ impl Driver {
             planned.plan = planned.plan.and_then(|plan| self.refusals.admit(&self.graph, plan));
             Prepared::new(self.graph.clone(), self.parts.modules.clone(), planned)
         })?;
-        let unwritable = request.targets.iter().filter_map(|(_, destination)| match destination {
-            Destination::Url(url) => world.vet_as(&caller(), &request.to_write(url)).err(),
-            Destination::Memory | Destination::Sink(_) => None,
-        });
+        let unwritable =
+            request.targets.iter().enumerate().filter_map(|(position, (outputs, destination))| {
+                let Destination::Url(url) = destination else { return None };
+                let has_own_columns =
+                    prepared.planned.plan.as_ref().is_ok_and(|plan| !plan.targets[position].has_table);
+                world.vet_as(&caller(), &request.to_write(url), has_own_columns.then_some(outputs)).err()
+            });
         let bindings = wadi_engine::check(&prepared.planned, &values);
         Error::all(bindings.as_ref().err().cloned().into_iter().chain(unwritable))?;
         request.check_files_are_read(&self.graph, &prepared.planned, &values)?;

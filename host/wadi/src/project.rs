@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use wadi_graph::attributes::OneOrMany;
 use wadi_graph::{Error, ErrorKind, Limits, Literal, Result, Wiring};
 use wadi_hub::{PublicKey, Reference, Trust};
-use wadi_manifest::{Keep, LOCK_FILE, MANIFEST, Manifest, OWN_FOLDER};
+use wadi_manifest::{Backfill, Keep, LOCK_FILE, MANIFEST, Manifest, OWN_FOLDER, Serve};
 use wadi_picture::Style;
 use wadi_runs::Archive;
 
@@ -226,6 +227,24 @@ impl Project {
     /// Its `from` files, each with the node that it is for, if it is for one.
     pub fn files(&self) -> Vec<(Option<String>, String)> {
         self.manifest.files().map(|(node, url)| (node.map(str::to_owned), self.url(url))).collect()
+    }
+
+    /// `[serve]`, with its paths resolved, and the project's outputs unless it names others.
+    pub fn serve(&self) -> Serve {
+        let own = self.manifest.serve.clone();
+        let history = |url: String| if url == Serve::HISTORY_IN_REQUEST { url } else { self.url(&url) };
+        Serve {
+            outputs: own.outputs.or_else(|| Some(OneOrMany(self.outputs().to_vec()))),
+            bundle: own.bundle.map(|url| self.url(&url)),
+            history: own.history.map(history),
+            ..own
+        }
+    }
+
+    /// `[backfill]`, with its paths resolved.
+    pub fn backfill(&self) -> Backfill {
+        let (own, resolved) = (self.manifest.backfill.clone(), |url: String| self.url(&url));
+        Backfill { to: own.to.map(resolved), bundle: own.bundle.map(resolved), ..own }
     }
 
     /// A request for these outputs, with the project's `from` files and read options. A file that is

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use wadi_cache::{CacheSettings, Folder};
 use wadi_engine::{
-    Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage, Value, World,
+    ColumnIndex, Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage,
+    Value, World,
 };
 use wadi_grants::{Grant, Grants, Permit, Right};
 use wadi_graph::{Error, ErrorKind, Result};
@@ -71,13 +72,21 @@ impl<'a> RunWorld<'a> {
         self.outside.storage.value(place, self.access(permit))
     }
 
-    pub fn vet_as(&self, permit: &Permit<'_>, place: &Place) -> Result<()> {
+    /// `columns` are those of the table, if they are known yet.
+    pub fn vet_as(&self, permit: &Permit<'_>, place: &Place, columns: Option<&[String]>) -> Result<()> {
         let location = Location::parse(&place.url, permit.root)?;
         match &location {
             Location::Table { connection, .. } => {
                 _ = self.sql.vet(connection).and(Mode::of(&place.options))?
             }
-            _ => _ = Storage::vet(place)?,
+            _ => {
+                let (_, options) = Storage::vet(place)?;
+                if let Some(columns) = columns.filter(|_| !options.partition_by.is_empty()) {
+                    let index = ColumnIndex::new(columns.iter().map(String::as_str))?;
+                    let found = options.partition_by.iter().try_for_each(|name| index.find(name).map(drop));
+                    found.map_err(|error| error.context(format!("cannot write {}", redacted(&place.url))))?;
+                }
+            }
         }
         let mut destinations = self.destinations.lock().unwrap_or_else(PoisonError::into_inner);
         if destinations.iter().any(|other| other.covers(&location) || location.covers(other)) {
@@ -128,7 +137,7 @@ impl World for RunWorld<'_> {
     }
 
     fn vet(&self, slot: Option<&str>, place: &Place) -> Result<()> {
-        self.vet_as(&self.outside.grants.permit(slot, Right::Write, &place.url)?, place)
+        self.vet_as(&self.outside.grants.permit(slot, Right::Write, &place.url)?, place, None)
     }
 
     fn saver(&self, slot: Option<&str>, place: &Place, is_value: bool) -> Result<Box<dyn Saver>> {

@@ -145,3 +145,12 @@ fn a_saver_with_retries_writes_all_its_rows_on_a_later_attempt() {
     .unwrap();
     assert_eq!(fs::read_to_string(folder.path("out/t.csv")).unwrap(), "double\n2\n4\n");
 }
+
+#[test]
+fn a_misspelt_partition_column_is_found_before_the_run() {
+    let folder = with_input();
+    let driver = project(&folder, DOUBLED).build().unwrap();
+    let by = |column| monday().to(["n", "double"], folder.path("out/")).write_option("partition_by", column);
+    driver.check(&by("double")).unwrap();
+    assert_has(driver.check(&by("doubel")).err().unwrap(), &["cannot write", "`doubel`", "`double`"]);
+}

@@ -8,17 +8,16 @@ use crate::print::count;
 use crate::terminal::Terminal;
 
 pub fn backfill(args: &BackfillArgs, terminal: &Terminal) -> Result<()> {
-    terminal.log_as(args.execution.log);
     let (project, driver) = args.request.graph.load(terminal)?;
-    let settings = project.manifest().backfill.clone();
+    let settings = project.backfill();
     let missing =
         |what: &str, hint: &str| Error::new(ErrorKind::Config, format!("a backfill needs {what}")).hint(hint);
     let to = match &args.request.to[..] {
-        [] => settings.to.map(|url| project.url(&url)),
+        [] => settings.to,
         [url] if wadi::split_place(url).0.is_none() => Some(url.clone()),
         _ => None,
     };
-    let bundle = args.request.bundle.clone().or(settings.bundle.map(|url| project.url(&url)));
+    let bundle = args.request.bundle.clone().or(settings.bundle);
     let backfill = Backfill {
         outputs: args.request.outputs(&project, &driver)?,
         to: to.ok_or_else(|| {

@@ -48,7 +48,8 @@ pub fn cache(args: &CacheArgs, terminal: &Terminal) -> Result<()> {
                 Some(node) => Err(Error::new(
                     ErrorKind::Request,
                     format!("no module computed `{node}` in run {}", record.short_id()),
-                )),
+                )
+                .hint("queries and loaders are not cached; with no node, this lists each pass")),
                 None => print_sections(&[Section { title: format!("Run {}", record.short_id()), ..section }]),
             }
         }

@@ -7,10 +7,9 @@ pub fn fit(args: &FitArgs, terminal: &Terminal) -> Result<()> {
     if !args.request.to.is_empty() {
         return Err(Error::new(ErrorKind::Request, "`wadi fit` writes only a bundle").hint("leave out --to"));
     }
-    terminal.log_as(args.execution.log);
     let (project, driver) = args.request.graph.load(terminal)?;
     let is_bare = args.request.nodes.is_empty() && args.request.tags.is_empty();
-    let served = project.manifest().serve.outputs.clone().filter(|_| is_bare);
+    let served = project.serve().outputs.filter(|_| is_bare);
     let outputs = served.map_or_else(|| args.request.outputs(&project, &driver), |served| Ok(served.0))?;
     let request = args.request.request(&project, &driver, &outputs)?;
     let request = outputs.iter().fold(request, |request, output| request.output(output));

@@ -5,7 +5,6 @@ use crate::print::Printer;
 use crate::terminal::Terminal;
 
 pub fn run(args: &RunArgs, terminal: &Terminal) -> Result<()> {
-    terminal.log_as(args.execution.log);
     let (project, driver) = args.request.graph.load(terminal)?;
     let mut outputs = args.request.outputs(&project, &driver)?;
     let request = args.request.request(&project, &driver, &outputs)?.keep_going(args.keep_going);

@@ -8,16 +8,8 @@ use crate::terminal::Terminal;
 
 /// `[serve]` under the flags.
 fn settings(args: &ServeArgs, project: &Project) -> Serve {
-    let own = project.manifest().serve.clone();
-    let named = (!args.nodes.is_empty()).then(|| OneOrMany(args.nodes.clone()));
-    Serve {
-        outputs: named.or(own.outputs).or(Some(OneOrMany(project.outputs().to_vec()))),
-        bundle: args.bundle.clone().or(own.bundle.map(|url| project.url(&url))),
-        history: own
-            .history
-            .map(|url| if url == Service::HISTORY_IN_REQUEST { url } else { project.url(&url) }),
-        ..own
-    }
+    let (own, named) = (project.serve(), (!args.nodes.is_empty()).then(|| OneOrMany(args.nodes.clone())));
+    Serve { outputs: named.or(own.outputs), bundle: args.bundle.clone().or(own.bundle), ..own }
 }
 
 pub fn serve(args: ServeArgs, terminal: &Terminal) -> Result<()> {

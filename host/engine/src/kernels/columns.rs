@@ -1,11 +1,11 @@
 //! Takes tables apart, and puts columns together.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray, StructArray, UInt32Array, new_empty_array};
 use arrow_schema::{DataType, Field, FieldRef, Fields};
+use hashbrown::HashSet;
 use wadi_graph::plan::Part;
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
@@ -83,14 +83,14 @@ pub(crate) fn assemble(parts: &[Part], inputs: &[&[ArrayRef]], batches: &[usize]
             (_, data_type) => fields.push(Arc::new(Field::new(&part.name, data_type.clone(), true))),
         }
     }
-    let mut names = HashSet::new();
+    let fields = Fields::from(fields);
+    let mut names = HashSet::with_capacity(fields.len());
     if let Some(twice) = fields.iter().find(|field| parts.len() > 1 && !names.insert(field.name())) {
         return Err(Error::new(
             ErrorKind::Request,
             format!("the table would have two columns named `{}`", twice.name()),
         ));
     }
-    let fields = Fields::from(fields);
     let table = |batch: usize| {
         let mut columns = Vec::with_capacity(fields.len());
         for (part, input) in parts.iter().zip(inputs) {

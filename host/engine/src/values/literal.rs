@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, ListArray, StructArray};
+use arrow_array::{ArrayRef, BinaryArray, Float64Array, ListArray, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use serde_json::Value as Json;
 use wadi_graph::{Error, ErrorKind, Field, Literal, Result, Type};
@@ -72,6 +72,10 @@ pub fn json_array(rows: &[&Json], ty: &Type) -> Result<ArrayRef> {
 
 /// TOML has no null, so in a literal `{}` stands for it.
 fn array_of(rows: &[&Json], ty: &Type, is_literal: bool) -> Result<ArrayRef> {
+    // Any other number goes by its text, which says whether it is exact.
+    if *ty == Type::F64 && rows.iter().all(|row| row.is_f64()) {
+        return Ok(Arc::new(Float64Array::from(Vec::from_iter(rows.iter().filter_map(|row| row.as_f64())))));
+    }
     let is_null = |row: &Json| {
         is_literal && !matches!(ty, Type::Opaque(_)) && row.as_object().is_some_and(|table| table.is_empty())
     };

@@ -84,17 +84,21 @@ fn open_files(
         partitions: IndexMap::new(),
         inferred: Vec::new(),
     };
-    dataset.columns = columns_of(
-        (0..dataset.files.len()).map(|file| wadi_data::open(dataset.blob(file)?, &dataset.options)),
-    )?;
+    dataset.columns = columns_of(dataset.sources())?;
     dataset.find_partitions().map_err(|error| dataset.blame(error))?;
     dataset.inferred = vec![OnceLock::new(); dataset.columns.len()];
     Ok(Arc::new(Dataset(Arc::new(dataset))))
 }
 
+/// JSON with no rows has no columns either, and is passed over.
+pub(crate) fn with_columns(blob: Arc<dyn Blob>, options: &ReadOptions) -> Result<Option<Arc<dyn Source>>> {
+    Ok(Some(wadi_data::open(blob, options)?).filter(|source| !source.columns().is_empty()))
+}
+
 /// The first file's columns. One that has only nulls there gets its type from the first file to have one.
-pub(crate) fn columns_of(files: impl Iterator<Item = Result<Arc<dyn Source>>>) -> Result<Vec<SourceColumn>> {
-    let mut files = files.filter(|file| !file.as_ref().is_ok_and(|file| file.columns().is_empty()));
+pub(crate) fn columns_of(
+    mut files: impl Iterator<Item = Result<Arc<dyn Source>>>,
+) -> Result<Vec<SourceColumn>> {
     let mut columns = files.next().transpose()?.map(|first| first.columns().to_vec()).unwrap_or_default();
     let is_null = |column: &SourceColumn| column.data_type == Some(DataType::Null);
     while columns.iter().any(is_null)
@@ -128,6 +132,11 @@ impl Files {
     fn blob(&self, file: usize) -> Result<Arc<dyn Blob>> {
         let (path, entry) = &self.files[file];
         self.volume.open(entry, path).map_err(|error| error.context(format!("cannot read {path}")))
+    }
+
+    fn sources(&self) -> impl Iterator<Item = Result<Arc<dyn Source>>> {
+        (0..self.files.len())
+            .filter_map(|file| self.blob(file).and_then(|blob| with_columns(blob, &self.options)).transpose())
     }
 
     fn blame(&self, error: Error) -> Error {
@@ -171,12 +180,12 @@ impl Files {
     }
 
     fn infer(&self, positions: &[usize]) -> Result<()> {
+        if positions.is_empty() {
+            return Ok(());
+        }
         let mut types = vec![None; positions.len()];
-        for file in (0..self.files.len()).take_while(|_| !positions.is_empty()) {
-            let file = wadi_data::open(self.blob(file)?, &self.options)?;
-            if file.columns().is_empty() {
-                continue;
-            }
+        for file in self.sources() {
+            let file = file?;
             for (so_far, found) in types.iter_mut().zip(file.infer(&self.locate(&*file, positions)?)?) {
                 *so_far = so_far.take().into_iter().chain(found).reduce(wider);
             }

@@ -12,7 +12,7 @@ use wadi_engine::{
 };
 use wadi_graph::{Error, ErrorKind, Result, Type};
 
-use super::{Files, hive};
+use super::{Files, hive, with_columns};
 
 /// A small remote file takes longer to ask for than to read, so this many are fetched ahead.
 const FILES_AHEAD: usize = 16;
@@ -80,7 +80,6 @@ impl FilesScanner {
         Ok(Self { wanted, pruner, unopened: kept.into_iter(), ahead: VecDeque::new(), current: None })
     }
 
-    /// JSON with no rows has no columns either, and is passed over.
     fn open_next(&mut self) -> Result<Option<(usize, Arc<dyn Source>)>> {
         let files = &self.wanted.files;
         loop {
@@ -90,8 +89,7 @@ impl FilesScanner {
                 self.ahead.push_back((file, blob));
             }
             let Some((file, blob)) = self.ahead.pop_front() else { return Ok(None) };
-            let source = wadi_data::open(blob, &files.options)?;
-            if !source.columns().is_empty() {
+            if let Some(source) = with_columns(blob, &files.options)? {
                 return Ok(Some((file, source)));
             }
         }

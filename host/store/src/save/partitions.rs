@@ -20,7 +20,7 @@ use wadi_engine::{
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::{Encoder, in_parallel, unwritable};
-use crate::dataset::{columns_of, folder_of, is_hidden};
+use crate::dataset::{columns_of, folder_of, is_hidden, with_columns};
 use crate::journal::{self, Journal, PREFIX};
 use crate::volume::{Entry, Volume, join};
 
@@ -183,11 +183,13 @@ impl Partitions {
     /// A folder whose files disagree cannot be read as one table.
     fn check_types(&self, kept: &[Entry]) -> Result<()> {
         let open =
-            |entry: &Entry| wadi_data::open(self.volume.open(entry, &entry.key)?, &ReadOptions::default());
+            |entry: &Entry| with_columns(self.volume.open(entry, &entry.key)?, &ReadOptions::default());
         let own = self.fields.get().expect("it has rows");
         let index = ColumnIndex::new(own.iter().map(|field| field.name().as_str()))?;
         let kind = |ty: &DataType| nearest_type(ty).map_or_else(|| plain_encoding(ty), |ty| data_type(&ty));
-        for SourceColumn { name, data_type: theirs } in columns_of(kept.iter().map(open))? {
+        for SourceColumn { name, data_type: theirs } in
+            columns_of(kept.iter().filter_map(|entry| open(entry).transpose()))?
+        {
             if let Some((own, theirs)) =
                 index.position(&name).map(|position| own[position].data_type()).zip(theirs)
                 && !(own.is_null() || theirs.is_null() || kind(own).equals_datatype(&kind(&theirs)))
