@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -102,19 +103,26 @@ def compare(
     module: Path = MODULE,
     outputs: Sequence[str] = OUTPUTS,
     tolerance: float = 0,
+    has_native: bool = False,
 ) -> None:
     inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
     feather.write_feather(table, inputs, compression="uncompressed", chunksize=table.num_rows)
     peers = {"Wadi, from Python": from_python(module, table, outputs)} | peers
     form = "scalars" if len(table) == 1 else "columns"
-    with process_timer([setup.time_library, module, form, inputs, results, *outputs]) as library:
+    with ExitStack() as processes:
+        library: list[str | Path] = [setup.time_library, module, form, inputs, results, *outputs]
+        timers = {"Wadi": processes.enter_context(process_timer(library))}
         expected = feather.read_table(results)
+        if has_native:
+            native = [setup.time_library.with_name("time-native"), inputs, setup.scratch / "native.arrow"]
+            timers["Native Rust"] = processes.enter_context(process_timer(native))
+            assert feather.read_table(native[-1]).equals(expected)
         for name, run in peers.items():
             result = run()
             for output in outputs:
                 found = np.asarray(result[output])
                 np.testing.assert_allclose(found, expected[output], rtol=0, atol=tolerance, err_msg=name)
-        report(title, medians({"Wadi": library} | {name: timer(run) for name, run in peers.items()}))
+        report(title, medians(timers | {name: timer(run) for name, run in peers.items()}))
 
 
 def features_at(setup: Setup, rows: int) -> None:
@@ -133,7 +141,7 @@ def features_at(setup: Setup, rows: int) -> None:
         "DuckDB, from its own table": lambda: database.sql(from_own).to_arrow_table(),
         "Hamilton on Polars": lambda: hamilton.execute(OUTPUTS, inputs=series),
     }
-    compare(setup, f"features, {rows:,} rows", table, peers)
+    compare(setup, f"features, {rows:,} rows", table, peers, has_native=True)
 
 
 def features(setup: Setup) -> None:

@@ -1,12 +1,15 @@
 """`interfaces`: each workload at each size, through the library, Python, the command and the server."""
 
 import json
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import Request, urlopen
 
 import duckdb
 import etl
+import logic
 import polars as pl
 import pyarrow as pa
 import serve
@@ -16,10 +19,49 @@ from polars.testing import assert_frame_equal
 from pyarrow import feather
 
 SIZES = (1, 1_000, 1_000_000, 10_000_000)
+# A run of more seconds than this is timed once, when its result is checked.
+LONG = 20
 ARROW = "application/vnd.apache.arrow.stream"
 
+Run = Callable[[], pl.DataFrame]
 
-def write_project(setup: Setup, job: etl.Job, inputs: Path) -> Path:
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    modules: list[Path]
+    outputs: list[str]
+    inputs: Callable[[int], pa.Table]
+    peers: Callable[[Setup, pa.Table], dict[str, Run]]
+    folds: bool = False
+
+
+def against_engines(job: etl.Job) -> Job:
+    def peers(_: Setup, table: pa.Table) -> dict[str, Run]:
+        query, database = job.polars(pl.DataFrame(table).lazy()), duckdb.connect()
+        database.execute("SET enable_progress_bar = false")
+        database.register("given", table)
+        return {
+            "Polars, streaming engine": lambda: query.collect(engine="streaming"),
+            "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
+            "DuckDB, from Arrow": lambda: database.sql(job.sql("given")).pl(),
+        }
+
+    return Job(job.name, job.modules, job.outputs, job.inputs, peers, job.folds)
+
+
+def logic_in_hamilton(setup: Setup, table: pa.Table) -> dict[str, Run]:
+    hamilton, inputs = logic.hamilton_on_pandas(setup.scratch), {"text": table["text"].to_pandas()}
+    return {"Hamilton on pandas": lambda: pl.DataFrame(hamilton.execute(["reading_ease"], inputs=inputs))}
+
+
+JOBS = [
+    *map(against_engines, etl.JOBS),
+    Job("logic", [logic.MODULE], ["reading_ease"], logic.random_texts, logic_in_hamilton),
+]
+
+
+def write_project(setup: Setup, job: Job, inputs: Path) -> Path:
     """A server takes its folds from a bundle, which is fitted here on the same rows."""
     folder = setup.scratch / job.name
     folder.mkdir(exist_ok=True)
@@ -32,7 +74,7 @@ def write_project(setup: Setup, job: etl.Job, inputs: Path) -> Path:
     return folder
 
 
-def poster(port: int, table: pa.Table) -> Callable[[], pl.DataFrame]:
+def poster(port: int, table: pa.Table) -> Run:
     stream = pa.BufferOutputStream()
     with pa.ipc.new_stream(stream, table.schema) as writer:
         writer.write(table)
@@ -40,14 +82,19 @@ def poster(port: int, table: pa.Table) -> Callable[[], pl.DataFrame]:
     return lambda: pl.DataFrame(pa.ipc.open_stream(urlopen(request).read()).read_all())
 
 
-def interfaces_at(setup: Setup, job: etl.Job, rows: int) -> None:
+def checked(run: Run, expected: pl.DataFrame) -> float:
+    started = time.perf_counter()
+    found, taken = run(), time.perf_counter() - started
+    assert_frame_equal(found.fill_nan(None), expected, check_dtypes=False, rel_tol=1e-9)
+    return taken
+
+
+def interfaces_at(setup: Setup, job: Job, rows: int) -> None:
     inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
     table = job.inputs(rows)
     feather.write_feather(table, inputs, compression="uncompressed", chunksize=rows)
-    frame, folder, database = pl.DataFrame(table), write_project(setup, job, inputs), duckdb.connect()
-    database.execute("SET enable_progress_bar = false")
-    database.register("given", table)
-    driver, query = wadi.Builder().with_modules(*job.modules).build(), job.polars(frame.lazy())
+    frame, folder = pl.DataFrame(table), write_project(setup, job, inputs)
+    driver = wadi.Builder().with_modules(*job.modules).build()
     read = [node.name for node in driver.what_is_upstream_of(*job.outputs) if node.kind == "input"]
     command: list[str | Path] = [setup.wadi, "run", "-C", folder, "--from", inputs, "--to", results]
     modules = ",".join(map(str, job.modules))
@@ -55,26 +102,23 @@ def interfaces_at(setup: Setup, job: etl.Job, rows: int) -> None:
         process_timer([setup.time_library, modules, "columns", inputs, results, *job.outputs]) as library,
         serve.started([setup.wadi, "serve", "--listen=127.0.0.1:PORT"], folder) as (port, server),
     ):
-        runs: dict[str, Callable[[], pl.DataFrame]] = {
+        runs: dict[str, Run] = {
             "Wadi, from Python": lambda: driver.execute(job.outputs, data=frame, into="polars"),
             "Wadi, the server": poster(port, table.select(read)),
-            "Polars, streaming engine": lambda: query.collect(engine="streaming"),
-            "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
-            "DuckDB, from Arrow": lambda: database.sql(job.sql("given")).pl(),
+            **job.peers(setup, table),
         }
         # The deviation of one row is NaN to Wadi, and null to the peers.
         expected = pl.DataFrame(feather.read_table(results)).fill_nan(None)
-        for run in runs.values():
-            assert_frame_equal(run().fill_nan(None), expected, check_dtypes=False, rel_tol=1e-9)
+        long = {name: taken for name, run in runs.items() if (taken := checked(run, expected)) > LONG}
         timers = {"Wadi": library, "Wadi, the command, file to file": timer(lambda: output_of(command))}
-        seconds = medians(timers | {name: timer(run) for name, run in runs.items()}, 1 if rows > 1e6 else 3)
-        report(f"interfaces: {job.name}, {rows:,} rows", seconds)
+        timers |= {name: timer(run) for name, run in runs.items() if name not in long}
+        report(f"interfaces: {job.name}, {rows:,} rows", medians(timers, 1 if rows > 1e6 else 3) | long)
         peaks = peak_megabytes(command), serve.megabytes(server, "VmHWM")
     assert_frame_equal(pl.DataFrame(feather.read_table(results)).fill_nan(None), expected)
     print("  peak memory: the command {:.0f} MB, the server {:.0f} MB".format(*peaks))
 
 
 def interfaces(setup: Setup) -> None:
-    for job in etl.JOBS:
+    for job in JOBS:
         for rows in SIZES:
             interfaces_at(setup, job, rows)

@@ -1,11 +1,11 @@
 //! Times `Driver::execute`, memory to memory, for `run.py`.
 //!
-//! Arguments: modules with commas between them, `scalars` or `columns`, an Arrow file of inputs, an Arrow file for the results, then the outputs. For
-//! each count that it reads on stdin, it runs that many times and prints the mean in seconds.
+//! Arguments: modules with commas between them, `scalars` or `columns`, an Arrow file of inputs, an Arrow file for the results, then the outputs.
+
+mod timing;
 
 use std::error::Error;
 use std::fs::File;
-use std::time::Instant;
 
 use arrow_ipc::reader::FileReader;
 use wadi::{Builder, Request, Value};
@@ -32,14 +32,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => request.columns(Value::Table(batches.clone())),
     };
     driver.execute(&with_inputs(Request::default().to(outputs, results)))?;
-    println!("ready");
-
-    for line in std::io::stdin().lines() {
-        let (runs, started) = (line?.parse::<u32>()?, Instant::now());
-        for _ in 0..runs {
-            driver.execute(&with_inputs(Request::new(outputs)))?;
-        }
-        println!("{}", started.elapsed().as_secs_f64() / f64::from(runs));
-    }
-    Ok(())
+    timing::on_request(|| Ok(driver.execute(&with_inputs(Request::new(outputs))).map(drop)?))
 }
