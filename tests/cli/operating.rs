@@ -201,3 +201,15 @@ fn a_backfill_finds_its_written_days_when_the_date_node_is_in_a_mount() {
     wadi(&folder, "backfill --start 2024-01-01 --end 2024-01-01").ok();
     assert_has(wadi(&folder, "backfill --end 2024-01-02").stderr, &["2024-01-02: 1 row", "ran 1 day"]);
 }
+
+#[test]
+fn a_data_test_reads_the_expected_file_as_wadi_wrote_it() {
+    let folder = folder_with(&[
+        ("wadi.toml", b"modules.m = 'm.py'\nread = { decimal = ',', delimiter = ';' }"),
+        ("m.py", b"def y(x: float) -> float: return x * 3\ndef z(x: float) -> float: return x"),
+        ("in.csv", b"id;x\n1;0,375\n"),
+        ("tests/a.toml", b"[golden]\nfrom = '../in.csv'\nexpect_from = 'golden.csv'"),
+    ]);
+    wadi(&folder, "run y z --from in.csv --to tests/golden.csv").ok();
+    wadi(&folder, "test").ok();
+}

@@ -292,6 +292,17 @@ fn history_keeps_the_rows_that_are_last_in_the_windows_order() {
 }
 
 #[test]
+fn history_is_read_as_a_batch_runs_files_are_and_a_null_order_is_the_callers_fault() {
+    let folder = recent("read.decimal = ','\nserve.history = 'history.csv'");
+    std::fs::write(folder.path().join("history.csv"), "day;spend\n4;1.250\n").unwrap();
+    let serving = Serving::start(folder.path(), "recent");
+    assert_eq!(serving.ask(&json!({ "day": 5, "spend": 1 })), (200, json!({ "recent": 1251.0 })));
+    let (status, answer) = serving.ask(&json!({ "day": null, "spend": 1 }));
+    assert_eq!(status, 400);
+    assert_has(answer, &["`day` orders a window"]);
+}
+
+#[test]
 fn an_input_is_required_unless_every_reader_has_a_default() {
     let answer = Serving::start(recent("").path(), "plain lenient").ask(&json!({ "x": 2 }));
     assert_eq!(answer, (200, json!({ "plain": 2.0, "lenient": 2.0 })));

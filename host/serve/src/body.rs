@@ -66,10 +66,15 @@ fn check_rows(rows: usize, most: usize) -> Result<()> {
 }
 
 pub(crate) fn read(body: Bytes, encoding: Encoding, inputs: &[Port], most_rows: usize) -> Result<Rows> {
-    if encoding == Encoding::Json {
-        read_json(&body, inputs, most_rows)
-    } else {
-        read_arrow(body, inputs, most_rows)
+    let rows = match encoding {
+        Encoding::Json => read_json(&body, inputs, most_rows)?,
+        Encoding::Arrow => read_arrow(body, inputs, most_rows)?,
+    };
+    match inputs.iter().zip(&rows.columns).find(|(input, column)| input.is_order && column.null_count() > 0) {
+        Some((input, _)) => {
+            Err(invalid(format!("the input `{}` orders a window, and has a null", input.name)))
+        }
+        None => Ok(rows),
     }
 }
 

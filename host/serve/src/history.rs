@@ -3,7 +3,7 @@
 use arrow_array::{ArrayRef, UInt32Array};
 use wadi::engine::{Keys, arrow_error};
 use wadi::graph::NodeId;
-use wadi::{Driver, Error, ErrorKind, Result};
+use wadi::{Error, ErrorKind, Result, Type};
 
 use crate::service::Port;
 
@@ -20,8 +20,7 @@ pub(crate) struct History {
 impl History {
     /// `windows` has the keys and the order of each. `most_rows` keeps only the last of each key, in that order.
     pub fn load(
-        driver: &Driver,
-        url: &str,
+        read: impl FnOnce(&[(String, Type)]) -> Result<Vec<ArrayRef>>,
         inputs: &[Port],
         windows: Vec<(Vec<NodeId>, Option<NodeId>)>,
         most_rows: Option<usize>,
@@ -40,7 +39,7 @@ impl History {
             ));
         }
         let wanted: Vec<_> = inputs.iter().map(|input| (input.name.clone(), input.ty.clone())).collect();
-        let columns = driver.read(url, &wanted).map_err(|error| error.context("cannot load the history"))?;
+        let columns = read(&wanted).map_err(|error| error.context("cannot load the history"))?;
         let mut history = Self { columns, key_positions, keys: Keys::default(), rows: Vec::new() };
         let numbers = match &history.keys_of(&history.columns)[..] {
             [] => vec![0; history.columns[0].len()],

@@ -29,7 +29,7 @@ fn schema(ty: &Type) -> Json {
 
 pub(crate) fn document(service: &Service, needs_token: bool) -> Json {
     let row = |ports: &[Port]| {
-        let property = |Port { id, name, ty }: &Port| {
+        let property = |Port { id, name, ty, .. }: &Port| {
             let (mut schema, doc) = (schema(ty), &service.driver.graph().nodes()[*id].doc);
             schema["description"] = format!("{doc} ({ty})").trim_start().into();
             (name.clone(), schema)

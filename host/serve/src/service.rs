@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch, new_empty_array};
 use wadi::engine::{Collect, arrow_error, data_type};
 use wadi::graph::{Description, Node, NodeId, Pin, Purpose, Reach};
 use wadi::manifest::Serve;
-use wadi::{Bundle, Checking, Driver, Error, ErrorKind, Graph, Monitor, Request, Result, Type};
+use wadi::{Bundle, Checking, Driver, Error, ErrorKind, Graph, Monitor, Project, Request, Result, Type};
 
 use crate::history::History;
 
@@ -27,6 +27,8 @@ pub(crate) struct Port {
     pub id: NodeId,
     pub name: String,
     pub ty: Type,
+    /// Whether it orders a window, and so cannot be null.
+    pub is_order: bool,
 }
 
 fn refusal(message: String) -> Error {
@@ -38,7 +40,7 @@ fn port(graph: &Graph, id: NodeId) -> Result<Port> {
     match returns.ty() {
         Type::Table => Err(refusal(format!("`{name}` is a table, and a server exposes columns"))
             .hint("extract some of its columns, and list those")),
-        ty => Ok(Port { id, name: name.clone(), ty: ty.clone() }),
+        ty => Ok(Port { id, name: name.clone(), ty: ty.clone(), is_order: false }),
     }
 }
 
@@ -96,9 +98,10 @@ fn reach_refusal(node: &Node, reach: Reach, has_history: bool) -> Option<Error> 
 
 impl Service {
     /// Refuses a graph whose answers would depend on which rows a request happens to have. In `settings`,
-    /// relative paths start at the working folder. `from_files` are the nodes that a batch run takes from files.
-    pub fn new(driver: Driver, settings: &Serve, from_files: &[String]) -> Result<Self> {
+    /// relative paths start at the working folder. The project says how a batch run reads its files.
+    pub fn new(driver: Driver, settings: &Serve, project: &Project) -> Result<Self> {
         let graph = driver.graph();
+        let from_files = Vec::from_iter(project.files().into_iter().filter_map(|(node, _)| node));
         graph.validate()?;
         let outputs = graph.find_all(settings.outputs.as_deref().map_or(&[], Vec::as_slice))?;
         if outputs.is_empty() {
@@ -136,7 +139,7 @@ impl Service {
 
         let is_constant = outputs.iter().all(|&id| !is_from_request[id]);
         let ports = |ids: &[NodeId]| ids.iter().map(|&id| port(graph, id)).collect::<Result<Vec<_>>>();
-        let (inputs, outputs) = (ports(&inputs)?, ports(&outputs)?);
+        let (mut inputs, outputs) = (ports(&inputs)?, ports(&outputs)?);
         if inputs.is_empty() {
             return Err(refusal("the outputs read no input, so a caller has nothing to send".into())
                 .hint("list the columns that callers send in `inputs` under [serve]"));
@@ -155,9 +158,14 @@ impl Service {
             .history
             .as_deref()
             .filter(|url| *url != Serve::HISTORY_IN_REQUEST && !windows.is_empty());
-        let history = url
-            .map(|url| History::load(&driver, url, &inputs, keys.collect(), settings.history_rows))
-            .transpose()?;
+        let load = |url| {
+            let read = |columns: &[_]| driver.read(&project.request::<String>([]), url, columns);
+            History::load(read, &inputs, keys.collect(), settings.history_rows)
+        };
+        let history = url.map(load).transpose()?;
+        for input in &mut inputs {
+            input.is_order = windows.iter().any(|&id| graph.nodes()[id].order() == Some(input.id));
+        }
 
         let base = Request::default().checks(Checking::EachRow).threads(NonZeroUsize::MIN);
         let base = bundle.iter().try_fold(base, |request, bundle| driver.pin(bundle, request))?;

@@ -121,12 +121,10 @@ impl Driver {
         &self.parts.outside.storage
     }
 
-    /// All the rows of some columns of a table, each as this type. A relative path starts at the working folder.
-    pub fn read(&self, url: &str, columns: &[(String, Type)]) -> Result<Vec<ArrayRef>> {
-        let request = Request::default();
-        let source =
-            self.world(&request).scan_as(&caller(), &Place { url: url.to_owned(), ..Place::default() })?;
-        read_columns(source, columns)
+    /// All the rows of some columns of a table, each as this type. It is read as the request's own files are.
+    pub fn read(&self, request: &Request, url: &str, columns: &[(String, Type)]) -> Result<Vec<ArrayRef>> {
+        let place = Place { url: url.to_owned(), options: request.read_options.clone() };
+        read_columns(self.world(request).scan_as(&caller(), &place)?, columns)
     }
 
     /// Finds all that can be known without running a node. It reads the headers of the request's files.

@@ -19,8 +19,7 @@ pub fn serve(args: ServeArgs, terminal: &Terminal) -> Result<()> {
     let (builds, terminal) = (terminal.clone(), terminal.clone());
     let load = move || {
         let (project, driver) = args.graph.load(&builds)?;
-        let from_files = Vec::from_iter(project.files().into_iter().filter_map(|(node, _)| node));
-        Service::new(driver, &settings(&args, &project), &from_files)
+        Service::new(driver, &settings(&args, &project), &project)
     };
     server.run(load, move |notice| match notice {
         Notice::Listening(address) => terminal.say(&format!("listening on http://{address}")),

@@ -27,6 +27,9 @@ impl CellReader {
         self.parse(texts, ty).map_err(|Unparsed(row)| {
             let text = texts[row].unwrap_or_default();
             let hint = match ty {
+                _ if ty.integer_range().is_some() && self.parse(&texts[row..=row], &Type::F64).is_ok() => {
+                    Some("it is a number that this type cannot hold; take a wider one, or a float".into())
+                }
                 _ if ty.is_number() && (text.contains(',') || self.mark != DecimalMark::Point) => {
                     Some(format!("say which mark is the decimal one: {}", set_it("decimal=, (or decimal=.)")))
                 }

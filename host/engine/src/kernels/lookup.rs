@@ -41,7 +41,8 @@ impl Index {
             _ => {
                 let [wanted, own] = [wanted, own].map(|keys| type_name(keys.data_type()));
                 let message = format!("its key is {wanted}, but the table's is {own}");
-                Err(Error::new(ErrorKind::Data, message).hint("declare one type for both"))
+                Err(Error::new(ErrorKind::Data, message)
+                    .hint("give both one type: `schema` on the table's node types its columns"))
             }
         };
         let types = columns.iter().zip(wanted).map(common).collect::<Result<_>>()?;

@@ -79,7 +79,11 @@ impl ActivePass<'_> {
             ScanOrigin::Filtered { of, predicates } => world
                 .filter(self.table(*of).clone(), predicates, functions)
                 .and_then(|source| OpenTable::new(source, scan))
-                .map_err(|error| error.context(format!("cannot filter {label}")))?,
+                .map_err(|error| {
+                    let hint =
+                        "a filter sees the table's own columns, and no node that is computed from them";
+                    error.context(format!("cannot filter {label}")).hint(hint)
+                })?,
             ScanOrigin::Empty(columns) => {
                 let fields: Vec<_> = columns.iter().map(|Field { name, ty }| field(name, ty)).collect();
                 let empty = RecordBatch::new_empty(Arc::new(Schema::new(fields)));

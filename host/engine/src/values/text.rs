@@ -9,7 +9,7 @@ use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray};
 use arrow_buffer::NullBufferBuilder;
 use arrow_cast::parse::{Parser, parse_decimal, string_to_datetime};
-use chrono::format::{Parsed, StrftimeItems};
+use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{NaiveDateTime, Timelike, Utc};
 use fast_float2::FastFloat;
 use wadi_graph::Type;
@@ -211,7 +211,7 @@ impl TextFormat {
         let given = self.date_format.as_deref().and_then(spelt).and_then(micros);
         given
             .or_else(|| iso_time(text).filter(|_| !has_zone(text)))
-            .or_else(|| micros(spelt("%Y-%m-%d %H:%M")?))
+            .or_else(|| micros(["%Y-%m-%d"].into_iter().chain(DATE_FORMATS).find_map(spelt)?))
     }
 
     fn timestamp(&self, text: &str) -> Option<i64> {
@@ -220,10 +220,15 @@ impl TextFormat {
     }
 }
 
-/// Every field that the text has, since chrono's own readers drop those that their type lacks.
+/// Every field that the text has, since chrono's own readers drop those that their type lacks. A time of day may
+/// follow what the format spells, so that one format serves a file's dates and its times.
 fn parsed(text: &str, format: &str) -> Option<Parsed> {
     let mut fields = Parsed::new();
-    chrono::format::parse(&mut fields, text, StrftimeItems::new(format)).ok()?;
+    let time = parse_and_remainder(&mut fields, text, StrftimeItems::new(format)).ok()?;
+    if !time.is_empty() {
+        let format = if time.matches(':').count() > 1 { "%H:%M:%S%.f" } else { "%H:%M" };
+        chrono::format::parse(&mut fields, time.strip_prefix(' ')?, StrftimeItems::new(format)).ok()?;
+    }
     // `%Y` would read `24` as the year 24.
     fields.year().is_none_or(|year| year >= 1000).then_some(fields)
 }
@@ -262,6 +267,8 @@ mod tests {
             ("2024-01-31T10:00:00", Type::Date, None),
             ("01/02/2024", Type::Date, None),
             ("01.02.24", Type::Date, None),
+            ("31.01.2024 10:30", Type::DateTime, Some("2024-01-31T10:30:00")),
+            ("2024-01-31 10:30", Type::DateTime, Some("2024-01-31T10:30:00")),
             ("2024-01-31T10:00:00+02:00", Type::Timestamp, Some("2024-01-31T08:00:00Z")),
             ("2024-01-31T10:00:00", Type::Timestamp, None),
             ("2024-01-31T10:00:00Z", Type::DateTime, None),
@@ -288,6 +295,10 @@ mod tests {
             ("%d/%m/%Y %H:%M", "31/01/2024 00:00", Type::Date, Some("2024-01-31")),
             ("%d/%m/%Y %H:%M", "31/01/2024 10:30", Type::DateTime, Some("2024-01-31T10:30:00")),
             ("%d/%m/%Y %H:%M", "31/01/2024 10:30", Type::Timestamp, None),
+            ("%d/%m/%Y", "01/02/2024 10:30", Type::DateTime, Some("2024-02-01T10:30:00")),
+            ("%d/%m/%Y", "01/02/2024 10:30:05.5", Type::DateTime, Some("2024-02-01T10:30:05.500")),
+            ("%d/%m/%Y", "01/02/2024 10:30", Type::Date, None),
+            ("%d/%m/%Y", "01/02/2024 10:30 PM", Type::DateTime, None),
             ("%d/%m/%Y %R %z", "31/01/2024 10:30 +0200", Type::DateTime, None),
             ("%d/%m/%Y %R %z", "31/01/2024 10:30 +0200", Type::Timestamp, Some("2024-01-31T08:30:00Z")),
         ] {

@@ -124,7 +124,7 @@ fn check_signature(function: &Function, attributes: &Attributes) -> Result<()> {
         || (window.is_some() && !takes_window)
     {
         return Err(invalid("a `Window` parameter and a `window` with `rows` or `duration` go together")
-            .hint("for example: #[node(window(rows = 3))] fn recent(spend: Window<f64>) -> f64"));
+            .hint("for example: #[node(window(rows = 3))] in Rust, or @window(rows=3) in Python"));
     }
     if window.is_some_and(|window| window.order.is_none() && (window.duration.is_some() || window.sorted)) {
         return Err(invalid("its window needs an `order`")

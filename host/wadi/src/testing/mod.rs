@@ -73,7 +73,7 @@ impl Test {
             .flat_map(|(name, value)| compare::by_node(driver.graph(), name, value))
             .collect();
         for place in case.expect_from.iter() {
-            expected.extend(self.expected_in_file(place, &driver, &bare)?);
+            expected.extend(self.expected_in_file(place, &driver)?);
         }
         let outputs: Vec<_> = expected.iter().map(|(name, _)| name).chain(case.outputs.iter()).collect();
         if outputs.is_empty() {
@@ -125,16 +125,17 @@ impl Test {
         }
     }
 
-    /// Reads the file as an override of each node, so that its text takes the node's type.
-    fn expected_in_file(&self, place: &str, driver: &Driver, bare: &Request) -> Result<Vec<(String, Json)>> {
-        let (node, file) = split_place(place);
+    /// Reads the file as an override of each node, so that its text takes the node's type. It is one that Wadi
+    /// wrote, so the project's read options are not for it.
+    fn expected_in_file(&self, place: &str, driver: &Driver) -> Result<Vec<(String, Json)>> {
+        let (bare, (node, file)) = (&Request::default(), split_place(place));
         let (path, graph) = (self.path(file), driver.graph());
         let nodes = match node {
             Some(node) => vec![node.to_owned()],
             None => {
                 let source = driver
                     .world(bare)
-                    .scan_as(&caller(), &Place { url: path.clone(), options: bare.read_options.clone() })?;
+                    .scan_as(&caller(), &Place { url: path.clone(), ..Place::default() })?;
                 let node = |name: &String| {
                     if graph.find(name).is_ok() { name.clone() } else { column_key(name).into_owned() }
                 };
