@@ -1,7 +1,7 @@
 """`etl`: `features` and `mixed` from Parquet or CSV to Parquet, all with Snappy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -17,14 +17,18 @@ ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
-class Job:
+class Pipeline:
     name: str
     modules: list[Path]
     outputs: list[str]
     inputs: Callable[[int], pa.Table]
+    folds: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Job(Pipeline):
     polars: Callable[[pl.LazyFrame], pl.LazyFrame]
     sql: Callable[[str], str]
-    folds: bool = False
 
 
 JOBS = [

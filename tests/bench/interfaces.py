@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -24,30 +24,18 @@ LONG = 20
 ARROW = "application/vnd.apache.arrow.stream"
 
 Run = Callable[[], pl.DataFrame]
+Peers = Callable[[pa.Table], dict[str, Run]]
 
 
-@dataclass(frozen=True)
-class Job:
-    name: str
-    modules: list[Path]
-    outputs: list[str]
-    inputs: Callable[[int], pa.Table]
-    peers: Callable[[Setup, pa.Table], dict[str, Run]]
-    folds: bool = False
-
-
-def against_engines(job: etl.Job) -> Job:
-    def peers(_: Setup, table: pa.Table) -> dict[str, Run]:
-        query, database = job.polars(pl.DataFrame(table).lazy()), duckdb.connect()
-        database.execute("SET enable_progress_bar = false")
-        database.register("given", table)
-        return {
-            "Polars, streaming engine": lambda: query.collect(engine="streaming"),
-            "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
-            "DuckDB, from Arrow": lambda: database.sql(job.sql("given")).pl(),
-        }
-
-    return Job(job.name, job.modules, job.outputs, job.inputs, peers, job.folds)
+def engines(job: etl.Job, table: pa.Table) -> dict[str, Run]:
+    query, database = job.polars(pl.DataFrame(table).lazy()), duckdb.connect()
+    database.execute("SET enable_progress_bar = false")
+    database.register("given", table)
+    return {
+        "Polars, streaming engine": lambda: query.collect(engine="streaming"),
+        "Polars, in-memory engine": lambda: query.collect(engine="in-memory"),
+        "DuckDB, from Arrow": lambda: database.sql(job.sql("given")).pl(),
+    }
 
 
 def logic_in_hamilton(setup: Setup, table: pa.Table) -> dict[str, Run]:
@@ -55,13 +43,7 @@ def logic_in_hamilton(setup: Setup, table: pa.Table) -> dict[str, Run]:
     return {"Hamilton on pandas": lambda: pl.DataFrame(hamilton.execute(["reading_ease"], inputs=inputs))}
 
 
-JOBS = [
-    *map(against_engines, etl.JOBS),
-    Job("logic", [logic.MODULE], ["reading_ease"], logic.random_texts, logic_in_hamilton),
-]
-
-
-def write_project(setup: Setup, job: Job, inputs: Path) -> Path:
+def write_project(setup: Setup, job: etl.Pipeline, inputs: Path) -> Path:
     """A server takes its folds from a bundle, which is fitted here on the same rows."""
     folder = setup.scratch / job.name
     folder.mkdir(exist_ok=True)
@@ -89,7 +71,7 @@ def checked(run: Run, expected: pl.DataFrame) -> float:
     return taken
 
 
-def interfaces_at(setup: Setup, job: Job, rows: int) -> None:
+def interfaces_at(setup: Setup, job: etl.Pipeline, peers: Peers, rows: int) -> None:
     inputs, results = setup.scratch / "inputs.arrow", setup.scratch / "results.arrow"
     table = job.inputs(rows)
     feather.write_feather(table, inputs, compression="uncompressed", chunksize=rows)
@@ -105,7 +87,7 @@ def interfaces_at(setup: Setup, job: Job, rows: int) -> None:
         runs: dict[str, Run] = {
             "Wadi, from Python": lambda: driver.execute(job.outputs, data=frame, into="polars"),
             "Wadi, the server": poster(port, table.select(read)),
-            **job.peers(setup, table),
+            **peers(table),
         }
         # The deviation of one row is NaN to Wadi, and null to the peers.
         expected = pl.DataFrame(feather.read_table(results)).fill_nan(None)
@@ -119,6 +101,9 @@ def interfaces_at(setup: Setup, job: Job, rows: int) -> None:
 
 
 def interfaces(setup: Setup) -> None:
-    for job in JOBS:
+    loop = etl.Pipeline("logic", [logic.MODULE], ["reading_ease"], logic.random_texts)
+    jobs: list[tuple[etl.Pipeline, Peers]] = [(job, partial(engines, job)) for job in etl.JOBS]
+    jobs.append((loop, partial(logic_in_hamilton, setup)))
+    for job, peers in jobs:
         for rows in SIZES:
-            interfaces_at(setup, job, rows)
+            interfaces_at(setup, job, peers, rows)
