@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from measure import Setup, output_of
 
-ROUNDS = 3
+ROUNDS = 7
 ROWS = """
 def steps(n: int) -> int:
     count = 0
@@ -79,15 +79,17 @@ def measure(setup: Setup, job: Callable[[Path, int], list[str | Path]]) -> None:
     run: list[str | Path] = [setup.wadi, "-C", folder, "run"]
     trial = [*run, *job(folder, 2), "--no-cache"]
     command = [*run, *job(folder, round(20 / min(seconds(trial)[0], seconds(trial)[0])))]
-    off, cold, warm = list[float](), list[float](), list[float]()
-    for _ in range(ROUNDS):
+    # The machine drifts by more than the cache costs, so ratios are of neighbours, in either order.
+    rounds = []
+    for number in range(ROUNDS):
         output_of([setup.wadi, "cache", "clear"])
-        outcomes = [seconds([*command, "--no-cache"]), seconds(command), seconds(command)]
-        assert len({output for _, output in outcomes}) == 1
-        for times, (taken, _) in zip((off, cold, warm), outcomes, strict=True):
-            times.append(taken)
-    base, first, again = map(statistics.median, (off, cold, warm))
-    shares = f"cold {first / base - 1:+.1%}; unchanged {again / base:.2%}"
+        ways = [("off", [*command, "--no-cache"]), ("cold", command)][:: -1 if number % 2 else 1]
+        outcomes = {name: seconds(way) for name, way in [*ways, ("warm", command)]}
+        assert len({output for _, output in outcomes.values()}) == 1
+        off, cold, warm = (outcomes[name][0] for name in ("off", "cold", "warm"))
+        rounds.append((off, cold / off, warm / off))
+    base, first, again = map(statistics.median, zip(*rounds, strict=True))
+    shares = f"cold {first - 1:+.1%}; unchanged {again:.2%}"
     print(f"  {job.__name__:<10}{base:6.2f} s with no cache; {shares}", flush=True)
 
 
