@@ -209,9 +209,11 @@ impl TextFormat {
             parsed(text, format).filter(|own| own.offset().is_none())?.to_naive_datetime_with_offset(0).ok()
         };
         let given = self.date_format.as_deref().and_then(spelt).and_then(micros);
+        // The usual spellings might read a day where the given format has its month.
+        let usual = DATE_FORMATS.into_iter().filter(|_| self.date_format.is_none());
         given
             .or_else(|| iso_time(text).filter(|_| !has_zone(text)))
-            .or_else(|| micros(["%Y-%m-%d"].into_iter().chain(DATE_FORMATS).find_map(spelt)?))
+            .or_else(|| micros(["%Y-%m-%d"].into_iter().chain(usual).find_map(spelt)?))
     }
 
     fn timestamp(&self, text: &str) -> Option<i64> {
@@ -298,6 +300,7 @@ mod tests {
             ("%d/%m/%Y", "01/02/2024 10:30", Type::DateTime, Some("2024-02-01T10:30:00")),
             ("%d/%m/%Y", "01/02/2024 10:30:05.5", Type::DateTime, Some("2024-02-01T10:30:05.500")),
             ("%d/%m/%Y", "01/02/2024 10:30", Type::Date, None),
+            ("%m.%d.%Y", "13.01.2024 10:30", Type::DateTime, None),
             ("%d/%m/%Y", "01/02/2024 10:30 PM", Type::DateTime, None),
             ("%d/%m/%Y %R %z", "31/01/2024 10:30 +0200", Type::DateTime, None),
             ("%d/%m/%Y %R %z", "31/01/2024 10:30 +0200", Type::Timestamp, Some("2024-01-31T08:30:00Z")),
