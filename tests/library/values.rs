@@ -36,6 +36,47 @@ fn null_skips_the_function_and_nan_does_not() {
 }
 
 #[test]
+fn text_of_any_script_and_length_is_recased_as_it_is_natively() {
+    let words = ["", "Az[@`{Z", "ΟΔΟΣ@straße", "A Rather Long Name, In ASCII@Alone But For Its End: É"];
+    let starts = words.iter().flat_map(|word| (0..=word.chars().count()).map(|len| word.chars().take(len)));
+    let texts = Vec::from_iter(starts.flat_map(|start| [Some(String::from_iter(start)), None]));
+    let recase = |text: &str| {
+        let (before, after) = text.split_once('@').unwrap_or((text, ""));
+        before.to_lowercase() + &after.to_uppercase()
+    };
+    let found = run("y = recase(x)", column(StringArray::from(texts.clone()))).unwrap();
+    let expected = Vec::from_iter(texts.iter().map(|text| text.as_deref().map(recase)));
+    assert_eq!(found.to_vec::<Option<String>>().unwrap(), expected);
+}
+
+#[test]
+fn the_standard_library_gets_the_bodies_of_the_sdks_stand_ins() {
+    use wasmparser::{Parser, Payload, TypeRef};
+
+    let (component, mut imported, mut stand_ins, mut bodies) =
+        (wadi_tests::component("tests/modules/kit"), 0, Vec::new(), Vec::new());
+    // The first core module is the crate's own.
+    for payload in Parser::new(0).parse_all(&component).map(Result::unwrap) {
+        match payload {
+            Payload::ImportSection(imports) => {
+                imported =
+                    imports.into_imports().flatten().filter(|own| matches!(own.ty, TypeRef::Func(_))).count();
+            }
+            Payload::ExportSection(exports) => {
+                let names = ["wadi_to_lowercase", "wadi_to_uppercase", "wadi_memchr_aligned"];
+                stand_ins.extend(exports.into_iter().flatten().filter(|own| names.contains(&own.name)));
+            }
+            Payload::CodeSectionEntry(body) => bodies.push(body.as_bytes()),
+            Payload::End(_) => break,
+            _ => {}
+        }
+    }
+    let copies =
+        |index: u32| bodies.iter().filter(|body| **body == bodies[index as usize - imported]).count();
+    assert_eq!(Vec::from_iter(stand_ins.iter().map(|own| copies(own.index))), [2, 2, 2]);
+}
+
+#[test]
 fn rare_nulls_leave_their_neighbours_alone() {
     let driver = kit("sum = add(x, x); y = or_else(sum, z)");
     for nulls in [&[0][..], &[63, 64], &[130, 400, 401], &[499]] {

@@ -15,7 +15,8 @@ use crate::{BuildEvent, io_error, write_unsynced};
 const SETTINGS: [&str; 3] = [
     // Overflow in a node is an error, not a wrapped number.
     "profile.release.overflow-checks=true",
-    "profile.release.strip=true",
+    // Functions keep their names until they are rewritten.
+    "profile.release.strip='debuginfo'",
     // Many crates link getrandom and never call it. It does not build for Wasm unless it is told to fail.
     r#"target.wasm32-unknown-unknown.rustflags=['--cfg=getrandom_backend="unsupported"', '-Ctarget-feature=+simd128']"#,
 ];

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use crate::copy::append;
 use crate::function::{Output, Returns};
 use crate::parameters::Parameters;
 use crate::selection::{Part, Selection, TURN};
@@ -89,13 +90,27 @@ impl<'a> Call<'a> {
             let Self { arguments, rows, result, selection } = self;
             result.reset(ty, 0);
             P::skip(arguments, rows, &mut result.nulls);
-            push_rows(&P::inputs(arguments, rows), selection.rows(rows, &result.nulls), result, &function)?;
+            let (inputs, listed) = (P::inputs(arguments, rows), selection.rows(rows, &result.nulls));
+            if R::IS_SPAN {
+                let Vector { offsets, values, .. } = result;
+                offsets.resize((rows + 1) * size_of::<u32>(), 0);
+                *values = push_spans(
+                    &inputs,
+                    listed,
+                    offsets.as_chunks_mut().0,
+                    std::mem::take(values),
+                    &function,
+                )?;
+                result.end_spans(rows);
+                return Ok(());
+            }
+            push_rows(&inputs, listed, result, &function)?;
             result.push_nulls_up_to(rows);
             return Ok(());
         }
         let Layout { inputs, parts, listed, values } = &mut self.lay_out::<P, R>();
         for Part { turns, singles } in *parts {
-            if P::PLAIN && !turns.is_empty() {
+            if P::PLAIN && !R::MAY_FAIL && !turns.is_empty() {
                 run_turns(*inputs, turns.clone(), values, &function);
             }
             run_rows(inputs, &listed[singles.clone()], values, &function)?;
@@ -111,21 +126,43 @@ impl<'a> Call<'a> {
         };
         result.reset(ty, rows);
         P::skip(arguments, rows, &mut result.nulls);
-        let turns = if P::PLAIN { rows / TURN } else { 0 };
+        let turns = if P::PLAIN && !R::MAY_FAIL { rows / TURN } else { 0 };
         let (parts, listed) =
             if result.nulls.is_empty() && arguments.vectors().all(|vector| vector.nulls.is_empty()) {
                 selection.without_nulls(rows, turns)
             } else {
+                if !result.nulls.is_empty() {
+                    // What lies under a null would otherwise be left from another column.
+                    result.values.fill(0);
+                }
                 result.nulls.resize(rows, 0);
-                // What lies under a null would otherwise be left from another column.
-                result.values.fill(0);
                 selection.around_nulls(arguments.vectors(), &result.nulls, turns)
             };
         Layout { inputs: P::inputs(arguments, rows), parts, listed, values: &mut result.values }
     }
 }
 
-/// Adds rows whose width is not fixed, or that may fail.
+/// Sets each row's end in `offsets`. It owns `values`, so that their length can stay in a register.
+#[inline(never)]
+fn push_spans<'a, P: Parameters<'a>, R: Output>(
+    &inputs: &P::Inputs,
+    rows: &[u32],
+    offsets: &mut [[u8; 4]],
+    mut values: Vec<u8>,
+    function: &impl Fn(P) -> R,
+) -> Result<Vec<u8>, Failure> {
+    for row in rows.iter().map(|&row| row as usize) {
+        // SAFETY: a selection has only rows of the batch.
+        let arguments = unsafe { P::read(inputs, row) };
+        let pushed =
+            arguments.and_then(|arguments| function(arguments).with_span(|bytes| append(&mut values, bytes)));
+        pushed.map_err(|error| Failure::at(row, error))?;
+        offsets[row.wrapping_add(1)] = (values.len() as u32).to_le_bytes();
+    }
+    Ok(values)
+}
+
+/// Adds rows of any other type whose width is not fixed.
 #[inline(never)]
 fn push_rows<'a, P: Parameters<'a>, R: Output>(
     &inputs: &P::Inputs,
@@ -182,7 +219,8 @@ fn run_block<'a, P: Parameters<'a>, R: Output>(
         *value = Some(function(P::lane(blocks, lane)));
     }
     for (lane, value) in values.iter_mut().enumerate() {
-        value.take().expect("just set").to_bytes(&mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH]);
+        let place = &mut result[lane * R::PLAIN_WIDTH..][..R::PLAIN_WIDTH];
+        value.take().expect("just set").to_bytes(place).expect("a node that may fail goes by rows");
     }
 }
 
@@ -201,7 +239,7 @@ fn run_rows<'a, P: Parameters<'a>, R: Output>(
             let (values, place) = unsafe {
                 (P::read(inputs, row), result.get_unchecked_mut(start..start.wrapping_add(R::PLAIN_WIDTH)))
             };
-            function(values.map_err(|error| Failure::at(row, error))?).to_bytes(place);
+            values.and_then(|values| function(values).to_bytes(place)).map_err(|error| Failure::at(row, error))?;
         )*}};
     }
     let (fours, rest) = if P::PLAIN { rows.as_chunks() } else { (&[][..], rows) };

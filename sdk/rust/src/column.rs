@@ -154,7 +154,11 @@ impl<'a, T: Decode<'a>> Window<'a, T> {
     where
         T: std::iter::Sum,
     {
-        self.iter().sum()
+        if T::PLAIN_WIDTH == 0 || !self.vector.nulls.is_empty() {
+            return self.iter().sum();
+        }
+        let values = &self.vector.values[self.rows.start * T::PLAIN_WIDTH..self.rows.end * T::PLAIN_WIDTH];
+        values.chunks_exact(T::PLAIN_WIDTH).map(T::from_bytes).sum()
     }
 
     pub fn min(&self) -> T
@@ -222,13 +226,41 @@ impl<'a, T: Decode<'a>> Parameter<'a> for Window<'a, T> {
     }
 }
 
+/// The longest run of nulls that is searched for. A longer window that is all null has one too.
+const RUN: usize = 8;
+
+/// Whether `len` rows in succession are null, up to [`RUN`].
+fn has_run(nulls: &[u8], len: usize) -> bool {
+    let (eights, rest) = nulls.as_chunks::<RUN>();
+    let last = std::array::from_fn(|row| rest.get(row).copied().unwrap_or(0));
+    // Sixteen rows, as bits. The multiplication moves the bottom bit of byte n to bit n of the top byte.
+    let mut recent = 0;
+    len == 0
+        || eights.iter().chain([&last]).any(|&flags| {
+            recent =
+                recent >> RUN | u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56 << RUN;
+            (0..RUN).fold(recent, |run, shift| run & recent >> shift.min(len - 1)) != 0
+        })
+}
+
 /// Flags the rows whose window has nothing but `nulls`.
 fn skip_empty(windows: &Vector, nulls: &[u8], rows: usize, skipped: &mut Vec<u8>) {
     let sizes = windows.sizes.as_chunks().0[..windows.len].iter().map(|&size| u32::from_le_bytes(size));
-    if nulls.is_empty() && sizes.fold(u32::MAX, u32::min) > 0 {
+    if !has_run(nulls, sizes.fold(RUN as u32, u32::min) as usize) {
         return;
     }
     let is_empty = |row| windows.window(row).rev().all(|row| nulls.get(row) == Some(&1));
     skipped.resize(rows, 0);
     (0..).zip(skipped).for_each(|(row, flag)| *flag |= u8::from(is_empty(row & windows.row_mask())));
+}
+
+#[test]
+fn a_run_of_nulls_is_found_wherever_it_lies() {
+    let mut random = crate::Rng::new(1);
+    for _ in 0..2000 {
+        let nulls = Vec::from_iter((0..random.integer(0..40)).map(|_| u8::from(random.integer(0..3) > 0)));
+        for len in 1..=RUN {
+            assert_eq!(has_run(&nulls, len), nulls.windows(len).any(|run| !run.contains(&0)), "{nulls:?}");
+        }
+    }
 }

@@ -8,7 +8,16 @@ use std::primitive::u128 as Widest;
 
 #[inline(always)]
 pub(crate) fn append(to: &mut Vec<u8>, bytes: &[u8]) {
-    to.reserve(bytes.len());
+    // By value, so that `to` can stay in registers.
+    #[cold]
+    #[inline(never)]
+    fn grown(mut vector: Vec<u8>, more: usize) -> Vec<u8> {
+        vector.reserve(more);
+        vector
+    }
+    if to.capacity().wrapping_sub(to.len()) < bytes.len() {
+        *to = grown(std::mem::take(to), bytes.len());
+    }
     // SAFETY: there is room for the bytes, which are then all written.
     unsafe {
         copy(to.as_mut_ptr().add(to.len()), bytes.as_ptr(), bytes.len());

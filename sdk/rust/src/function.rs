@@ -77,6 +77,8 @@ pub trait Parameter<'a>: Sized {
     const VIEW: View;
     /// See [`Value::PLAIN_WIDTH`](crate::value::Value::PLAIN_WIDTH).
     const PLAIN_WIDTH: usize = 0;
+    /// Its type, if it [is a span](crate::value::Value::IS_SPAN).
+    const SPAN: Option<Type> = None;
 
     /// Flags the rows for which the node is not called, and its result is null. `skipped` is empty until there is one.
     fn skip(_vector: &Vector, _rows: usize, _skipped: &mut Vec<u8>) {}
@@ -86,12 +88,20 @@ pub trait Parameter<'a>: Sized {
     fn from_bytes(_bytes: &[u8], _is_null: bool) -> Self {
         unreachable!()
     }
+
+    /// # Safety
+    ///
+    /// As for [`Decode::from_span`].
+    unsafe fn from_span(_bytes: &'a [u8], _is_null: bool) -> Self {
+        unreachable!()
+    }
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, T: Decode<'a>> Parameter<'a> for T {
     const VIEW: View = View::Value(T::TYPE);
     const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
+    const SPAN: Option<Type> = if T::IS_SPAN { Some(T::TYPE) } else { None };
 
     #[inline(always)]
     fn skip(vector: &Vector, rows: usize, skipped: &mut Vec<u8>) {
@@ -109,6 +119,12 @@ impl<'a, T: Decode<'a>> Parameter<'a> for T {
     fn from_bytes(bytes: &[u8], is_null: bool) -> Self {
         T::from_bytes(bytes).unless(is_null)
     }
+
+    #[inline(always)]
+    unsafe fn from_span(bytes: &'a [u8], is_null: bool) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { <T as Decode>::from_span(bytes) }.unless(is_null)
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -119,11 +135,18 @@ pub trait Output: Sized {
     const RETURNS: Returns;
     /// See [`Value::PLAIN_WIDTH`](crate::value::Value::PLAIN_WIDTH).
     const PLAIN_WIDTH: usize = 0;
+    const MAY_FAIL: bool = false;
+    /// See [`Value::IS_SPAN`](crate::value::Value::IS_SPAN).
+    const IS_SPAN: bool = false;
 
     /// A value adds a row to the vector. A column or a table replaces it.
     fn write(self, vector: &mut Vector) -> Result<()>;
 
-    fn to_bytes(self, _bytes: &mut [u8]) {
+    fn to_bytes(self, _bytes: &mut [u8]) -> Result<()> {
+        unreachable!()
+    }
+
+    fn with_span(self, _take: impl FnOnce(&[u8])) -> Result<()> {
         unreachable!()
     }
 }
@@ -132,6 +155,7 @@ pub trait Output: Sized {
 impl<T: Encode> Output for T {
     const RETURNS: Returns = Returns::Value(T::TYPE);
     const PLAIN_WIDTH: usize = if T::NULLABLE { 0 } else { T::PLAIN_WIDTH };
+    const IS_SPAN: bool = T::IS_SPAN && !T::NULLABLE;
 
     #[inline(always)]
     fn write(self, vector: &mut Vector) -> Result<()> {
@@ -139,17 +163,42 @@ impl<T: Encode> Output for T {
     }
 
     #[inline(always)]
-    fn to_bytes(self, bytes: &mut [u8]) {
+    fn to_bytes(self, bytes: &mut [u8]) -> Result<()> {
         Value::to_bytes(self, bytes);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn with_span(self, take: impl FnOnce(&[u8])) -> Result<()> {
+        take(self.as_span());
+        Ok(())
     }
 }
 
 impl<T: Output, E: Display> Output for Result<T, E> {
     const RETURNS: Returns = T::RETURNS;
+    const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
+    const MAY_FAIL: bool = true;
+    const IS_SPAN: bool = T::IS_SPAN;
 
     #[inline]
     fn write(self, vector: &mut Vector) -> Result<()> {
-        // The alternate form makes anyhow's errors show their causes.
-        self.map_err(|error| format!("{error:#}"))?.write(vector)
+        self.map_err(described)?.write(vector)
     }
+
+    #[inline(always)]
+    fn to_bytes(self, bytes: &mut [u8]) -> Result<()> {
+        self.map_err(described)?.to_bytes(bytes)
+    }
+
+    #[inline(always)]
+    fn with_span(self, take: impl FnOnce(&[u8])) -> Result<()> {
+        self.map_err(described)?.with_span(take)
+    }
+}
+
+#[cold]
+fn described(error: impl Display) -> crate::Error {
+    // The alternate form makes anyhow's errors show their causes.
+    format!("{error:#}").into()
 }

@@ -36,6 +36,8 @@ mod random;
 #[cfg(target_arch = "wasm32")]
 mod runtime;
 mod selection;
+#[cfg(any(test, target_arch = "wasm32"))]
+mod stand_ins;
 mod table;
 mod value;
 mod vector;
@@ -49,7 +51,7 @@ pub use random::Rng;
 pub use table::{AllRows, Batch, Rows, SomeRows, Table};
 pub use value::{Date, DateTime, Decimal, Duration, Opaque, Record, Timestamp};
 pub use wadi_macros::{Opaque, Record, declare, node};
-pub use {arrow_array, arrow_schema, chrono, log, serde_json};
+pub use {arrow_array, arrow_schema, chrono, log, memchr, serde_json};
 
 /// Any error. `?` converts into it, and so does `"text".into()`.
 pub type Error = Box<dyn std::error::Error>;

@@ -13,6 +13,7 @@ pub struct Input<'a> {
     vector: &'a Rc<Vector>,
     values: &'a [u8],
     nulls: &'a [u8],
+    offsets: &'a [[u8; 4]],
     mask: usize,
 }
 
@@ -79,8 +80,12 @@ impl<'a, First: Parameter<'a>, Rest: Parameters<'a>> Parameters<'a> for (First, 
             rows
         };
         assert!(vector.values.len().checked_div(First::PLAIN_WIDTH).is_none_or(|have| have >= needed));
+        let offsets = vector.offsets.as_chunks().0;
+        assert!(First::SPAN.is_none_or(
+            |ty| vector.can_be_read_as(ty) && offsets.len() > if vector.len == 1 { 1 } else { rows }
+        ));
         (
-            Input { vector, values: &vector.values, nulls: &vector.nulls, mask: vector.row_mask() },
+            Input { vector, values: &vector.values, nulls: &vector.nulls, offsets, mask: vector.row_mask() },
             Rest::inputs(rest, rows),
         )
     }
@@ -100,6 +105,14 @@ impl<'a, First: Parameter<'a>, Rest: Parameters<'a>> Parameters<'a> for (First, 
             // SAFETY: a mask is all ones or none, so `inputs` found this row.
             let bytes = unsafe { input.values.get_unchecked(start..start.wrapping_add(First::PLAIN_WIDTH)) };
             First::from_bytes(bytes, input.nulls.get(own) == Some(&1))
+        } else if First::SPAN.is_some() {
+            // SAFETY: `inputs` found this row's offsets, and the type. Offsets rise, and lie within the values: they
+            // were pushed so, or are those of an Arrow array, which the host or arrow-rs has validated.
+            unsafe {
+                let [start, end] = [own, own.wrapping_add(1)]
+                    .map(|at| u32::from_le_bytes(*input.offsets.get_unchecked(at)) as usize);
+                First::from_span(input.values.get_unchecked(start..end), input.nulls.get(own) == Some(&1))
+            }
         } else {
             First::read(input.vector, own)?
         };

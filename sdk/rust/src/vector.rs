@@ -77,6 +77,12 @@ impl Vector {
         blocks.iter().map(|block| count(block)).sum::<usize>() + count(rest)
     }
 
+    /// Any span can be read as bytes, but only text as text.
+    #[inline(always)]
+    pub(crate) fn can_be_read_as(&self, span: Type) -> bool {
+        matches!(self.ty, Type::String) || !matches!(span, Type::String)
+    }
+
     /// `row & mask` is the row to read: a single row stands for every row.
     #[inline]
     pub(crate) fn row_mask(&self) -> usize {
@@ -130,6 +136,22 @@ impl Vector {
         append(&mut self.values, bytes);
         self.push_offset(self.values.len());
         self.count_row();
+    }
+
+    /// Ends `rows` rows whose offsets are set, except those of nulls, which are 0.
+    pub(crate) fn end_spans(&mut self, rows: usize) {
+        self.len = rows;
+        if self.nulls.is_empty() {
+            return;
+        }
+        let mut end = 0;
+        let mut carry = |offset: &mut [u8; 4]| {
+            end = end.max(u32::from_le_bytes(*offset));
+            *offset = end.to_le_bytes();
+        };
+        let (eights, rest) = self.offsets.as_chunks_mut().0.as_chunks_mut::<8>();
+        eights.iter_mut().for_each(|eight| eight.iter_mut().for_each(&mut carry));
+        rest.iter_mut().for_each(carry);
     }
 
     /// With no check for overflow: memory would run out first.

@@ -1,17 +1,22 @@
-//! Changes to a core module that keep it from leaving the sandbox where the compiler's code would.
+//! Changes to a core module that make it faster than any setting of the compiler can.
 
 mod copies;
 mod dispatch;
+mod stand_ins;
 
 use std::ops::Range;
 
 use wasm_encoder::{CodeSection, Module, RawSection};
 use wasmparser::{
-    ElementItems, ElementKind, Export, FunctionBody, Operator, Parser, Payload, Result, TypeRef,
+    ElementItems, ElementKind, Export, FunctionBody, KnownCustom, Name, Naming, Operator, Parser, Payload,
+    Result, TypeRef,
 };
 
 /// Browsers refuse a switch of many more cases.
 const MOST_SLOTS: usize = 50_000;
+
+/// Sections that nothing reads later.
+const DROPPED: [&str; 3] = ["name", "producers", "target_features"];
 
 #[derive(Default)]
 struct Survey<'a> {
@@ -23,6 +28,7 @@ struct Survey<'a> {
     /// The function in each slot of the table, which Rust never changes.
     slots: Vec<Option<u32>>,
     exports: Vec<Export<'a>>,
+    names: Vec<Naming<'a>>,
     sections: Vec<(u8, Range<usize>)>,
 }
 
@@ -33,8 +39,19 @@ impl<'a> Survey<'a> {
     }
 
     fn note(&mut self, payload: Payload<'a>) -> Result<()> {
-        self.sections.extend(payload.as_section());
+        let is_dropped =
+            matches!(&payload, Payload::CustomSection(section) if DROPPED.contains(&section.name()));
+        self.sections.extend(payload.as_section().filter(|_| !is_dropped));
         match payload {
+            Payload::CustomSection(section) => {
+                if let KnownCustom::Name(names) = section.as_known() {
+                    for names in names {
+                        if let Name::Function(names) = names? {
+                            self.names = names.into_iter().collect::<Result<_>>()?;
+                        }
+                    }
+                }
+            }
             Payload::TypeSection(types) => {
                 for ty in types.into_iter_err_on_gc_types() {
                     self.arities.push(ty?.params().len() as u32);
@@ -70,16 +87,21 @@ impl<'a> Survey<'a> {
     /// An exported function's index, and its position among the bodies.
     fn export(&self, name: &str) -> Option<(u32, usize)> {
         let index = self.exports.iter().find(|export| export.name == name)?.index;
-        Some((index, (index as usize).checked_sub(self.types.len() - self.bodies.len())?))
+        Some((index, self.position(index)?))
+    }
+
+    fn position(&self, function: u32) -> Option<usize> {
+        (function as usize).checked_sub(self.types.len() - self.bodies.len())
     }
 }
 
-/// It does what it did. One that was not built with the SDK is left as it is.
+/// It does what it did. One that was not built with the SDK only loses its names.
 pub(crate) fn rewritten(module: &[u8]) -> Result<Vec<u8>> {
     let survey = Survey::of(module)?;
     let (switch, copier) = (survey.switch(), survey.export(copies::COPIER));
     let mut code = CodeSection::new();
-    for (position, body) in survey.bodies.iter().enumerate() {
+    for position in survey.with_stand_ins() {
+        let body = &survey.bodies[position];
         match (&switch, copier) {
             (Some((own, switch)), _) if *own == position => code.function(switch),
             (_, Some((copier, own))) if own != position => code.raw(&copies::calling(copier, body)?),

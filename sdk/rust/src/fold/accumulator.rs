@@ -41,8 +41,18 @@ fn merge<A: Fold>(states: Vec<&[u8]>) -> Result<Vec<u8>> {
 pub(crate) type States = (Vec<u8>, Vec<u32>);
 
 pub(crate) trait Running {
-    fn update(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure>;
-    fn update_groups(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure>;
+    fn update(
+        &mut self,
+        arguments: Arguments<'_>,
+        rows: usize,
+        selection: &mut Selection,
+    ) -> Result<(), Failure>;
+    fn update_groups(
+        &mut self,
+        arguments: Arguments<'_>,
+        rows: usize,
+        selection: &mut Selection,
+    ) -> Result<(), Failure>;
     fn states(&self) -> Result<States>;
 }
 
@@ -58,12 +68,22 @@ impl<A: Fold> Groups<A> {
 }
 
 impl<A: Fold> Running for Groups<A> {
-    fn update(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure> {
-        with_rows(arguments, rows, |rows| self.group(0).update_all(rows.map(Row::flatten)))
+    fn update(
+        &mut self,
+        arguments: Arguments<'_>,
+        rows: usize,
+        selection: &mut Selection,
+    ) -> Result<(), Failure> {
+        with_rows(arguments, rows, selection, |rows| self.group(0).update_all(rows.map(Row::flatten)))
     }
 
-    fn update_groups(&mut self, arguments: Arguments<'_>, rows: usize) -> Result<(), Failure> {
-        with_rows::<(u32, _)>(arguments, rows, |rows| {
+    fn update_groups(
+        &mut self,
+        arguments: Arguments<'_>,
+        rows: usize,
+        selection: &mut Selection,
+    ) -> Result<(), Failure> {
+        with_rows::<(u32, _)>(arguments, rows, selection, |rows| {
             rows.for_each(|(group, row)| self.group(group as usize).update(Row::flatten(row)));
         })
     }
@@ -82,9 +102,10 @@ impl<A: Fold> Running for Groups<A> {
 fn with_rows<'a, P: Parameters<'a>>(
     arguments: Arguments<'a>,
     rows: usize,
+    selection: &mut Selection,
     consume: impl FnOnce(Present<'a, '_, P>),
 ) -> Result<(), Failure> {
-    let (mut failure, mut skipped, mut selection) = (None, Vec::new(), Selection::default());
+    let (mut failure, mut skipped) = (None, Vec::new());
     P::skip(arguments, rows, &mut skipped);
     let (inputs, rows) = (P::inputs(arguments, rows), selection.rows(rows, &skipped).iter());
     consume(Present { inputs, rows, failure: &mut failure });

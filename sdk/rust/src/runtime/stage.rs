@@ -83,11 +83,11 @@ impl Stage {
                 Action::Call => function.call,
                 Action::Merge => accumulator(function, step).merge,
                 Action::Update => {
-                    next_running().update(arguments, rows)?;
+                    next_running().update(arguments, rows, &mut self.selection)?;
                     continue;
                 }
                 Action::UpdateGroups => {
-                    next_running().update_groups(arguments, rows)?;
+                    next_running().update_groups(arguments, rows, &mut self.selection)?;
                     continue;
                 }
             };

@@ -84,6 +84,8 @@ pub trait Value: Sized {
     const NULLABLE: bool = false;
     /// The width of a type that `from_bytes` and `to_bytes` convert with no way to fail, else 0.
     const PLAIN_WIDTH: usize = 0;
+    /// Whether a row is the bytes between two offsets, which `from_span` and `as_span` convert with no way to fail.
+    const IS_SPAN: bool = false;
 
     fn from_bytes(_bytes: &[u8]) -> Self {
         unreachable!()
@@ -107,6 +109,15 @@ pub trait Value: Sized {
 pub trait Decode<'a>: Value {
     /// The vector has this type, and the row is not null unless the type is nullable.
     fn decode(vector: &'a Vector, row: usize) -> Result<Self>;
+
+    /// For a type that [is a span](Value::IS_SPAN).
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be a row of a vector of this type.
+    unsafe fn from_span(_bytes: &'a [u8]) -> Self {
+        unreachable!()
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -115,4 +126,9 @@ pub trait Decode<'a>: Value {
 )]
 pub trait Encode: Value {
     fn encode(self, vector: &mut Vector) -> Result<()>;
+
+    /// For a type that [is a span](Value::IS_SPAN), and not nullable.
+    fn as_span(&self) -> &[u8] {
+        unreachable!()
+    }
 }

@@ -13,6 +13,7 @@ impl<T: Value> Value for Option<T> {
     const TYPE: Type = T::TYPE;
     const NULLABLE: bool = true;
     const PLAIN_WIDTH: usize = T::PLAIN_WIDTH;
+    const IS_SPAN: bool = T::IS_SPAN;
 
     #[inline(always)]
     fn from_bytes(bytes: &[u8]) -> Self {
@@ -29,6 +30,12 @@ impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
     #[inline(always)]
     fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
         if vector.is_null(row) { Ok(None) } else { T::decode(vector, row).map(Some) }
+    }
+
+    #[inline(always)]
+    unsafe fn from_span(bytes: &'a [u8]) -> Self {
+        // SAFETY: the caller's promise.
+        Some(unsafe { T::from_span(bytes) })
     }
 }
 

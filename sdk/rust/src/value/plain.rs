@@ -79,59 +79,50 @@ pub(super) use converted;
 converted!(usize: Type::U64, as u64, |n| usize::try_from(n).ok(), |n| u64::try_from(n).ok());
 converted!(isize: Type::I64, as i64, |n| isize::try_from(n).ok(), |n| i64::try_from(n).ok());
 
-impl Value for &str {
-    const TYPE: Type = Type::String;
+/// Implements a value that is a row's bytes, given its conversion from them.
+macro_rules! spans {
+    ($($rust:ty: $ty:ident, $from:expr;)*) => {$(
+        #[allow(clippy::extra_unused_lifetimes, reason = "a borrowed type uses it")]
+        impl<'a> Value for $rust {
+            const TYPE: Type = Type::$ty;
+            const IS_SPAN: bool = true;
+        }
+
+        impl<'a> Decode<'a> for $rust {
+            #[inline(always)]
+            fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
+                assert!(vector.can_be_read_as(Self::TYPE));
+                // SAFETY: just checked.
+                Ok(unsafe { Self::from_span(vector.bytes(row)) })
+            }
+
+            #[inline(always)]
+            unsafe fn from_span(bytes: &'a [u8]) -> Self {
+                $from(bytes)
+            }
+        }
+
+        #[allow(clippy::extra_unused_lifetimes, reason = "a borrowed type uses it")]
+        impl<'a> Encode for $rust {
+            #[inline(always)]
+            fn encode(self, vector: &mut Vector) -> Result<()> {
+                vector.push_bytes(self.as_span());
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn as_span(&self) -> &[u8] {
+                self.as_ref()
+            }
+        }
+    )*};
 }
 
-impl<'a> Decode<'a> for &'a str {
-    #[inline(always)]
-    fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
-        assert!(matches!(vector.ty, Type::String));
-        // SAFETY: the rows of a string vector were pushed from a `str`, or are those of an Arrow string
-        // array, which the host or arrow-rs has validated.
-        Ok(unsafe { str::from_utf8_unchecked(vector.bytes(row)) })
-    }
-}
-
-impl Encode for &str {
-    #[inline(always)]
-    fn encode(self, vector: &mut Vector) -> Result<()> {
-        self.as_bytes().encode(vector)
-    }
-}
-
-impl Value for String {
-    const TYPE: Type = Type::String;
-}
-
-impl Decode<'_> for String {
-    fn decode(vector: &Vector, row: usize) -> Result<Self> {
-        <&str>::decode(vector, row).map(str::to_owned)
-    }
-}
-
-impl Encode for String {
-    #[inline(always)]
-    fn encode(self, vector: &mut Vector) -> Result<()> {
-        self.as_str().encode(vector)
-    }
-}
-
-impl Value for &[u8] {
-    const TYPE: Type = Type::Bytes;
-}
-
-impl<'a> Decode<'a> for &'a [u8] {
-    #[inline(always)]
-    fn decode(vector: &'a Vector, row: usize) -> Result<Self> {
-        Ok(vector.bytes(row))
-    }
-}
-
-impl Encode for &[u8] {
-    #[inline(always)]
-    fn encode(self, vector: &mut Vector) -> Result<()> {
-        vector.push_bytes(self);
-        Ok(())
-    }
+spans! {
+    &'a [u8]: Bytes, std::convert::identity;
+    // SAFETY: the rows of a string vector were pushed from a `str`, or are those of an Arrow string array,
+    // which the host or arrow-rs has validated.
+    &'a str: String, |bytes| unsafe { str::from_utf8_unchecked(bytes) };
+    // SAFETY: as above.
+    String: String, |bytes| unsafe { str::from_utf8_unchecked(bytes) }.to_owned();
 }

@@ -21,3 +21,8 @@ fn mentions_refund(text: &str) -> bool {
 fn shout(text: &str) -> String {
     text.to_uppercase()
 }
+
+#[node(template)]
+fn finds_refund(text: &str) -> bool {
+    wadi_sdk::memchr::memmem::find(text.as_bytes(), b"refund").is_some()
+}

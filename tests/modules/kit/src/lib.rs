@@ -55,6 +55,13 @@ fn longer<'a>(a: &'a str, b: &'a str) -> &'a str {
     if b.len() > a.len() { b } else { a }
 }
 
+/// It calls each function of the standard library that the SDK stands in for.
+#[node]
+fn recase(a: &str) -> String {
+    let (before, after) = a.split_once('@').unwrap_or((a, ""));
+    before.to_lowercase() + &after.to_uppercase()
+}
+
 #[node]
 fn length(a: &str) -> i64 {
     a.len() as i64
