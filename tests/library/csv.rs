@@ -2,8 +2,9 @@
 
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
+use proptest::prelude::*;
 use wadi::Request;
-use wadi_tests::{assert_has, kit};
+use wadi_tests::{assert_has, cutting, kit, seeded};
 
 use crate::files::{Folder, read_with};
 
@@ -103,9 +104,25 @@ fn an_option_settles_it() {
     assert_eq!(prices("name,unit_price\nTotal,1\nTOTAL,1\n", ("total_row", "skip")), [Some(1.0)]);
     assert_eq!(prices("name,unit_price\na,1\nTotal,2\n", ("total_row", "keep")), [Some(1.0), Some(2.0)]);
     assert_eq!(prices("unit_price;name\n1,234;a\n", ("decimal", ",")), [Some(1.234)]);
+    assert_eq!(prices("unit_price,name\n1.125,a\n\"0,5\",b\n", ("decimal", ",")), [Some(1125.0), Some(0.5)]);
+    let late = format!("unit_price,name\n{}\"1.234,5\",b\n", "1,a\n".repeat(300));
+    assert_eq!(prices_and_names(late, &[("decimal", ",")]).unwrap().0[300], Some(1234.5));
+    let (as_wadi_writes, comma) = ("unit_price,name\n1.125,\"[1,2]\"\n", ("decimal", ","));
+    assert_has(
+        prices_and_names(as_wadi_writes, &[comma]).unwrap_err(),
+        &["\"1.125\"", "decimal=. (or delimiter=,"],
+    );
+    assert_eq!(prices_and_names(as_wadi_writes, &[comma, ("delimiter", ",")]).unwrap().0, [Some(1125.0)]);
     assert_eq!(prices("unit_price~name\n1~a\n", ("delimiter", "~")), [Some(1.0)]);
     assert_eq!(prices("made,today\nunit_price,name\n1,a\n", ("header_line", "2")), [Some(1.0)]);
     assert_has(prices_and_names(CLEAN, &[("delimeter", ";")]).unwrap_err(), &["did you mean `delimiter`?"]);
+}
+
+#[test]
+fn a_time_where_a_date_is_wanted_is_called_that() {
+    let folder = Folder::new();
+    let request = Request::new(["y"]).from(folder.write("t.csv", "day,n\n2010/01/01 01:00,1\n"));
+    assert_has(kit("y = due(day, n)").execute(&request).unwrap_err(), &["line 2", "take it as a DateTime"]);
 }
 
 #[test]
@@ -156,4 +173,38 @@ fn text_is_not_rounded_to_f32_for_a_reader_of_f64() {
     };
     assert_eq!(run(&["wide"]).unwrap()["wide"].to_vec::<f64>().unwrap(), [0.1]);
     assert_has(run(&["wide", "narrow"]).unwrap_err(), &["both as f32 and as f64"]);
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    /// Long enough for whole stretches of plain lines, between those that need more care.
+    #[test]
+    fn plain_lines_and_others_mix_freely(
+        rows in prop::collection::vec((prop::option::of("[a-zé]{1,70}|[a-z]|[a,\"\n]{0,4}"), -99..9999i64, 0..12usize), 1..80),
+        ending in prop::sample::select(vec!["\n", "\r\n", "\r"]),
+        batch_rows in 1..40usize,
+    ) {
+        let mut file = format!("name,count{ending}");
+        for (name, count, habit) in &rows {
+            let quoted = |name: &String| match name.contains([',', '"', '\n']) || name.is_empty() || *habit == 0 {
+                true => format!("\"{}\"", name.replace('"', "\"\"")),
+                false => name.clone(),
+            };
+            let extra = ["", ",", ending].get(*habit).copied().unwrap_or_default();
+            file += &format!("{},{count}{extra}{ending}", name.as_ref().map(quoted).unwrap_or_default());
+        }
+        let (folder, driver) = (Folder::new(), kit("text = longer(name, name); number = add_integers(count, zero)"));
+        let run = |file: &str| {
+            let request = Request::new(["text", "number"]).from(folder.write("t.csv", file)).input("zero", 0);
+            driver.execute(&request.read_option("header_line", "1").cutting(cutting(batch_rows, 2)))
+        };
+        let (names, counts): (Vec<_>, Vec<_>) = rows.into_iter().map(|(name, count, _)| (name, count)).unzip();
+        let outputs = run(&file).unwrap();
+        prop_assert_eq!(outputs["text"].to_vec::<Option<String>>().unwrap(), names);
+        prop_assert_eq!(outputs["number"].to_vec::<i64>().unwrap(), counts);
+
+        let line = file.replace(ending, "\n").lines().count() + 1;
+        assert_has(run(&format!("{file}a,b{ending}")).unwrap_err(), &[&format!("line {line}, column `count`")]);
+    }
 }

@@ -18,20 +18,37 @@ pub(super) struct CellReader {
     pub format: TextFormat,
 }
 
+/// A column's cells. `None` is a field with nothing in it.
+pub(super) trait Texts<'a>: ExactSizeIterator<Item = Option<&'a str>> + Clone {}
+impl<'a, T: ExactSizeIterator<Item = Option<&'a str>> + Clone> Texts<'a> for T {}
+
+#[inline(always)]
 fn non_null(text: Option<&str>) -> Option<&str> {
-    text.filter(|text| text.starts_with(|c: char| c.is_ascii_digit()) || !NULLS.contains(&text.trim_ascii()))
+    text.filter(|text| matches!(text.as_bytes(), [b'-'..=b'9', ..]) || !is_null_word(text))
+}
+
+#[inline(never)]
+fn is_null_word(text: &str) -> bool {
+    NULLS.contains(&text.trim_ascii())
 }
 
 impl CellReader {
-    pub fn read(&self, texts: &[Option<&str>], ty: &Type, records: &[Span]) -> Result<ArrayRef> {
-        self.parse(texts, ty).map_err(|Unparsed(row)| {
-            let text = texts[row].unwrap_or_default();
+    pub fn read<'a>(&self, texts: impl Texts<'a>, ty: &Type, records: &[Span]) -> Result<ArrayRef> {
+        self.parse(texts.clone(), ty).map_err(|Unparsed(row)| {
+            let text = texts.clone().nth(row).flatten().unwrap_or_default();
             let hint = match ty {
-                _ if ty.integer_range().is_some() && self.parse(&texts[row..=row], &Type::F64).is_ok() => {
+                _ if ty.integer_range().is_some() && self.parse([Some(text)].into_iter(), &Type::F64).is_ok() => {
                     Some("it is a number that this type cannot hold; take a wider one, or a float".into())
                 }
+                _ if ty.is_number() && self.mark == DecimalMark::Doubtful && self.mark.leaves_open(text) => Some(format!(
+                    "`decimal` is a comma, but no number in the first rows has one; say what points are: {}",
+                    set_it("decimal=. (or delimiter=, if they group thousands)")
+                )),
                 _ if ty.is_number() && (text.contains(',') || self.mark != DecimalMark::Point) => {
                     Some(format!("say which mark is the decimal one: {}", set_it("decimal=, (or decimal=.)")))
+                }
+                Type::Date if self.parse([Some(text)].into_iter(), &Type::DateTime).is_ok() => {
+                    Some("it has a time of day; take it as a DateTime".into())
                 }
                 Type::Date | Type::DateTime => {
                     Some(format!("say how dates are spelt: {}", set_it("date_format=%d/%m/%Y")))
@@ -50,22 +67,22 @@ impl CellReader {
         })
     }
 
-    fn parse(&self, texts: &[Option<&str>], ty: &Type) -> Result<ArrayRef, Unparsed> {
+    fn parse<'a>(&self, texts: impl Texts<'a>, ty: &Type) -> Result<ArrayRef, Unparsed> {
         if *ty == Type::String {
-            return parse_texts(texts.iter().copied(), ty, &self.format);
+            return parse_texts(texts, ty, &self.format);
         }
-        if self.mark == DecimalMark::Ambiguous && ty.is_number() {
+        if matches!(self.mark, DecimalMark::Ambiguous | DecimalMark::Doubtful) && ty.is_number() {
             texts
-                .iter()
-                .position(|text| text.is_some_and(|text| text.contains('.')))
+                .clone()
+                .position(|text| text.is_some_and(|text| self.mark.leaves_open(text)))
                 .map_or(Ok(()), |row| Err(Unparsed(row)))?;
         }
-        parse_texts(texts.iter().copied().map(non_null), ty, &self.format)
+        parse_texts(texts.map(non_null), ty, &self.format)
     }
 
     /// The first type that holds these cells and all that `so_far` held; `None` while all are null.
-    pub fn infer(&self, texts: &[Option<&str>], so_far: Option<Type>) -> Option<Type> {
-        let values = || texts.iter().copied().filter_map(non_null).map(str::trim_ascii);
+    pub fn infer<'a>(&self, texts: impl Texts<'a>, so_far: Option<Type>) -> Option<Type> {
+        let values = || texts.clone().filter_map(non_null).map(str::trim_ascii);
         if so_far == Some(Type::String) || values().next().is_none() {
             return so_far;
         }
@@ -94,7 +111,7 @@ impl CellReader {
         Some(
             candidates
                 .iter()
-                .find(|ty| is_plain(ty) && self.parse(texts, ty).is_ok())
+                .find(|ty| is_plain(ty) && self.parse(texts.clone(), ty).is_ok())
                 .cloned()
                 .unwrap_or(Type::String),
         )

@@ -25,6 +25,15 @@ pub(super) enum DecimalMark {
     Comma,
     /// Its numbers look like `1.234`, in a file where others have decimal commas.
     Ambiguous,
+    /// A comma is set, but commas separate the fields and no number of the sample has one. Such is every file that Wadi writes.
+    Doubtful,
+}
+
+impl DecimalMark {
+    /// Whether this number's point might be of either kind.
+    pub fn leaves_open(self, text: &str) -> bool {
+        text.contains('.') && (self == Self::Ambiguous || (self == Self::Doubtful && !text.contains(',')))
+    }
 }
 
 impl Layout {
@@ -73,7 +82,7 @@ impl Layout {
         Ok(Self {
             separator,
             header_line: header.line,
-            decimal_marks: decimal_marks(rows, names.len(), options),
+            decimal_marks: decimal_marks(rows, names.len(), separator, options),
             names: names.iter().enumerate().map(named).collect(),
         })
     }
@@ -168,9 +177,23 @@ fn count_titles(sample: &[Record]) -> Result<usize> {
     Ok(titles)
 }
 
-fn decimal_marks(rows: &[Record], columns: usize, options: &ReadOptions) -> Vec<DecimalMark> {
+fn decimal_marks(
+    rows: &[Record],
+    columns: usize,
+    separator: Separator,
+    options: &ReadOptions,
+) -> Vec<DecimalMark> {
     if let Some(comma) = options.decimal_comma {
-        return vec![if comma { DecimalMark::Comma } else { DecimalMark::Point }; columns];
+        let has_comma = |text: &str| decimal_parts(text, ',', '.').is_some();
+        let is_doubtful = separator.byte == b','
+            && options.delimiter.is_none()
+            && !rows.iter().flat_map(Record::texts).any(has_comma);
+        let mark = match comma {
+            true if is_doubtful => DecimalMark::Doubtful,
+            true => DecimalMark::Comma,
+            false => DecimalMark::Point,
+        };
+        return vec![mark; columns];
     }
     let (mut commas, mut points, mut has_point) =
         (vec![false; columns], vec![false; columns], vec![false; columns]);
@@ -190,11 +213,15 @@ fn decimal_marks(rows: &[Record], columns: usize, options: &ReadOptions) -> Vec<
     (0..columns).map(mark).collect()
 }
 
+/// What stands before and after `mark`, if this is a number that has one.
+fn decimal_parts(text: &str, mark: char, group: char) -> Option<(&str, &str)> {
+    let (whole, fraction) = text.trim_start_matches(['-', '+']).split_once(mark)?;
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    (whole.split(group).all(is_digits) && is_digits(fraction)).then_some((whole, fraction))
+}
+
 /// Whether this is a number in which `mark` cannot be grouping thousands.
 fn proves_decimal_mark(text: &str, mark: char, group: char) -> bool {
-    let Some((whole, fraction)) = text.trim_start_matches(['-', '+']).split_once(mark) else { return false };
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    whole.split(group).all(is_digits)
-        && is_digits(fraction)
-        && (fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
+    decimal_parts(text, mark, group)
+        .is_some_and(|(whole, fraction)| fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
 }

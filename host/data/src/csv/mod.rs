@@ -1,15 +1,18 @@
 //! Reads CSV as people save it.
 
 mod cells;
+mod grid;
 mod layout;
+mod marks;
 mod records;
 mod rows;
 
 use std::sync::{Arc, OnceLock};
 
 use cells::CellReader;
+use grid::Grid;
 use layout::{DecimalMark, Layout};
-use rows::{Cells, Rows};
+use rows::Rows;
 use wadi_engine::{Pruner, Scanner, Source, SourceColumn, TextFormat};
 use wadi_graph::{Result, Type};
 
@@ -43,7 +46,7 @@ impl CsvSource {
     fn cell_reader(&self, position: usize) -> CellReader {
         let mark = self.layout.decimal_marks[position];
         let format = TextFormat {
-            decimal_comma: mark == DecimalMark::Comma,
+            decimal_comma: matches!(mark, DecimalMark::Comma | DecimalMark::Doubtful),
             date_format: self.options.date_format.clone(),
         };
         CellReader { name: self.layout.names[position].clone(), mark, format }
@@ -55,9 +58,9 @@ impl CsvSource {
         let mut columns: Vec<_> =
             positions.iter().map(|&position| (self.cell_reader(position), None)).collect();
         while !rows.is_done() && columns.iter().any(|(_, ty)| *ty != Some(Type::String)) {
-            let cells = Cells::of(rows.block(INFERENCE_BATCH)?, &self.layout, positions)?;
+            let grid = Grid::of(rows.block(INFERENCE_BATCH)?, &self.layout, positions)?;
             for (column, (reader, ty)) in columns.iter_mut().enumerate() {
-                *ty = reader.infer(&cells.column(column)?, ty.take());
+                *ty = reader.infer(grid.column(column), ty.take());
             }
         }
         positions.iter().zip(columns).for_each(|(&position, (_, ty))| _ = self.inferred[position].set(ty));
@@ -97,14 +100,14 @@ impl Source for CsvSource {
             positions.iter().map(|&position| self.cell_reader(position)).zip(types).collect();
         let layout = self.layout.clone();
         let decode = move |block| {
-            let cells = Cells::of(block, &layout, &positions)?;
+            let grid = Grid::of(block, &layout, &positions)?;
             let read = |(column, (reader, ty)): (usize, &(CellReader, Type))| {
-                reader.read(&cells.column(column)?, ty, &cells.records)
+                reader.read(grid.column(column), ty, &grid.records)
             };
             table_of(
                 &fields,
                 readers.iter().enumerate().map(read).collect::<Result<_>>()?,
-                cells.records.len(),
+                grid.records.len(),
             )
         };
         scanner(&self.blob, |blob| self.rows(blob), decode)

@@ -3,8 +3,8 @@
 use csv_core::{ReadFieldResult, ReaderBuilder};
 use memchr::{memchr, memchr_iter, memchr3};
 use wadi_graph::{Error, ErrorKind, Result};
-use wide::u8x16;
 
+use super::marks::{STRETCH, marks};
 use crate::text::{Span, Text};
 
 #[derive(Clone, Copy)]
@@ -68,6 +68,30 @@ impl Records {
         }
     }
 
+    /// Does what `next` would, until there are `most` records or one is more than a line of values with no quote.
+    pub fn extend_plain(&mut self, records: &mut Vec<Span>, most: usize) {
+        let first = self.text.position;
+        for (stretch, start) in self.text.bytes[first..].as_chunks().0.iter().zip((first..).step_by(STRETCH))
+        {
+            let mut found = marks(stretch, *b"\n\r\"");
+            while found != 0 {
+                let end = start + found.trailing_zeros() as usize;
+                found &= found - 1;
+                let (span, byte) =
+                    (Span { start: self.text.position, end, line: self.text.line }, self.text.bytes[end]);
+                let ends_crlf = self.after_cr && byte == b'\n' && span.start == end;
+                if !ends_crlf {
+                    if byte == b'"' || records.len() == most || self.is_empty(span) {
+                        return;
+                    }
+                    records.push(span);
+                    self.text.line += 1;
+                }
+                (self.text.position, self.after_cr) = (end + 1, byte == b'\r');
+            }
+        }
+    }
+
     fn pass_line_break(&mut self) {
         let is_cr = self.text.unread()[0] == b'\r';
         self.text.line += u64::from(is_cr || !self.after_cr);
@@ -75,11 +99,16 @@ impl Records {
         self.after_cr = is_cr;
     }
 
+    #[inline]
+    fn is_empty(&self, span: Span) -> bool {
+        let is_filler = |byte: &u8| *byte == self.separator.byte || byte.is_ascii_whitespace();
+        self.text.bytes[span.start..span.end].iter().all(is_filler)
+    }
+
     /// How many fields a record has, if it has only separators and space.
     pub fn empty_width(&self, span: Span) -> Option<usize> {
         let bytes = &self.text.bytes[span.start..span.end];
-        let is_empty = bytes.iter().all(|byte| *byte == self.separator.byte || byte.is_ascii_whitespace());
-        is_empty.then(|| memchr_iter(self.separator.byte, bytes).count() + 1)
+        self.is_empty(span).then(|| memchr_iter(self.separator.byte, bytes).count() + 1)
     }
 }
 
@@ -106,38 +135,6 @@ fn record_length(bytes: &[u8], separator: Separator) -> Option<(usize, u64)> {
     }
 }
 
-/// Visits each place of `wanted` in the first `len` bytes, and says whether they had no `stop`. Fields are too
-/// short for a call of memchr each to pay, so this marks a stretch at a time.
-#[inline]
-fn each_position(bytes: &[u8], len: usize, wanted: u8, stop: u8, mut visit: impl FnMut(usize)) -> bool {
-    const STRETCH: usize = 64;
-    let marks = |stretch: &[u8; STRETCH], byte: u8| {
-        let quarters = stretch
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&quarter| u8x16::from_array(quarter).simd_eq(u8x16::splat(byte)).to_bitmask());
-        quarters.rfold(0, |marks, quarter| marks << 16 | u64::from(quarter))
-    };
-    for start in (0..len).step_by(STRETCH) {
-        let mut padded = [0; STRETCH];
-        let stretch = bytes[start..].first_chunk().unwrap_or_else(|| {
-            padded[..bytes.len() - start].copy_from_slice(&bytes[start..]);
-            &padded
-        });
-        let within = u64::MAX >> (start + STRETCH).saturating_sub(len);
-        if marks(stretch, stop) & within != 0 {
-            return false;
-        }
-        let mut found = marks(stretch, wanted) & within;
-        while found != 0 {
-            visit(start + found.trailing_zeros() as usize);
-            found &= found - 1;
-        }
-    }
-    true
-}
-
 /// Where a field lies in its block. `""` has a value; nothing at all is `None`.
 pub(super) type Field = Option<(u32, u32)>;
 
@@ -154,25 +151,20 @@ impl Fields {
     }
 
     /// Takes quotes off in place.
-    #[inline]
     pub fn split(&mut self, bytes: &mut [u8], span: Span, fields: &mut Vec<Field>) {
         let field = |start: usize, end: usize, is_quoted: bool| {
             (is_quoted || start < end).then_some(((span.start + start) as u32, (span.start + end) as u32))
         };
-        let mut start = 0;
+        let (separator, record, mut start) = (self.separator, &mut bytes[span.start..span.end], 0);
         fields.clear();
-        let (separator, onward, len) = (self.separator, &bytes[span.start..], span.end - span.start);
-        let is_plain = each_position(onward, len, separator.byte, b'"', |end| {
-            let next = end + 1 + separator.padding(&onward[end + 1..len]);
-            fields.push(field(std::mem::replace(&mut start, next), end, false));
-        });
-        let record = &mut bytes[span.start..span.end];
-        if is_plain {
+        if memchr(b'"', record).is_none() {
+            for end in memchr_iter(separator.byte, record) {
+                let next = end + 1 + separator.padding(&record[end + 1..]);
+                fields.push(field(std::mem::replace(&mut start, next), end, false));
+            }
             return fields.push(field(start, record.len(), false));
         }
 
-        fields.clear();
-        start = 0;
         let parser =
             self.parser.get_or_insert_with(|| ReaderBuilder::new().delimiter(separator.byte).build());
         parser.reset();

@@ -1,12 +1,12 @@
-//! Finds the records that are rows, and collects the cells of some columns.
+//! Finds the records that are rows.
 
 use wadi_graph::{Error, ErrorKind, Result};
 
 use super::layout::Layout;
-use super::records::{Field, Fields, Records};
+use super::records::{Fields, Records};
 use crate::ReadOptions;
 use crate::options::set_it;
-use crate::text::{Block, Span, Splitter, Text, not_utf8};
+use crate::text::{Block, Span, Splitter, Text};
 
 pub(super) struct Rows {
     records: Records,
@@ -101,6 +101,7 @@ impl Splitter for Rows {
                 records.push(Span { start: 0, end: 0, line: self.records.text.line });
             } else {
                 records.extend(self.next);
+                self.records.extend_plain(&mut records, rows);
                 self.advance()?;
                 if self.next.is_none() && self.is_skipped_total(records[records.len() - 1])? {
                     records.pop();
@@ -115,65 +116,4 @@ impl Splitter for Rows {
     fn is_done(&self) -> bool {
         self.next.is_none() && self.nulls_due == 0
     }
-}
-
-pub(super) struct Cells {
-    text: String,
-    columns: Vec<Vec<Field>>,
-    pub records: Vec<Span>,
-}
-
-impl Cells {
-    pub fn of(Block { mut bytes, records }: Block, layout: &Layout, positions: &[usize]) -> Result<Self> {
-        let mut columns: Vec<_> = positions.iter().map(|_| Vec::with_capacity(records.len())).collect();
-        let (mut splitter, mut fields) = (Fields::new(layout.separator), Vec::new());
-        for &record in &records {
-            splitter.split(&mut bytes, record, &mut fields);
-            if record.start == record.end {
-                fields.resize(layout.names.len(), None);
-            }
-            check_width(&fields, layout.names.len(), record.line)?;
-            columns.iter_mut().zip(positions).for_each(|(column, &position)| column.push(fields[position]));
-        }
-        let text = String::from_utf8(bytes)
-            .or_else(|error| without_other_columns(error.as_bytes(), &columns, &records))?;
-        Ok(Self { text, columns, records })
-    }
-
-    /// By its place among the `positions`.
-    pub fn column(&self, column: usize) -> Result<Vec<Option<&str>>> {
-        let fields = &self.columns[column];
-        let text = |(start, end): (u32, u32)| self.text.get(start as usize..end as usize);
-        let mut cut = None;
-        let cell = |(row, field): (usize, &Field)| {
-            field.map(|field| text(field).unwrap_or_else(|| ("", cut.get_or_insert(row)).0))
-        };
-        let cells = fields.iter().enumerate().map(cell).collect();
-        cut.map_or(Ok(cells), |row| Err(not_utf8(self.records[row].line)))
-    }
-}
-
-/// A column that nothing reads may be in any encoding.
-fn without_other_columns(bytes: &[u8], columns: &[Vec<Field>], records: &[Span]) -> Result<String> {
-    let mut kept = vec![b' '; bytes.len()];
-    for (row, record) in records.iter().enumerate() {
-        for cell in
-            columns.iter().filter_map(|column| column[row]).map(|(start, end)| start as usize..end as usize)
-        {
-            str::from_utf8(&bytes[cell.clone()]).map_err(|_| not_utf8(record.line))?;
-            kept[cell.clone()].copy_from_slice(&bytes[cell]);
-        }
-    }
-    Ok(String::from_utf8(kept).expect("each cell is text"))
-}
-
-fn check_width(fields: &[Field], width: usize, line: u64) -> Result<()> {
-    if fields.get(width..).is_some_and(|extra| extra.iter().flatten().all(|(start, end)| start == end)) {
-        return Ok(());
-    }
-    Err(Error::new(
-        ErrorKind::Data,
-        format!("line {line} has {} fields, but the header has {width}", fields.len()),
-    )
-    .hint(format!("if the line is right, set `delimiter` or `header_line`: {}", set_it("KEY=VALUE"))))
 }

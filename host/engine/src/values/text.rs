@@ -7,10 +7,10 @@ use std::sync::Arc;
 use arrow_array::builder::StringBuilder;
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray};
-use arrow_buffer::NullBufferBuilder;
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use arrow_cast::parse::{Parser, parse_decimal, string_to_datetime};
 use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
-use chrono::{NaiveDateTime, Timelike, Utc};
+use chrono::{NaiveDate, NaiveDateTime, Timelike, Utc};
 use fast_float2::FastFloat;
 use wadi_graph::Type;
 
@@ -69,6 +69,9 @@ pub fn parse_texts<'a>(
         Type::Decimal(scale) => {
             each::<Decimal128Type>(texts, ty, |text| decimal(&format.number(text)?, *scale))
         }
+        Type::Date if format.date_format.is_none() => {
+            each::<Date32Type>(texts, ty, |text| iso_date(text).or_else(|| format.date(text)))
+        }
         Type::Date => each::<Date32Type>(texts, ty, |text| format.date(text)),
         Type::DateTime => each::<TimestampMicrosecondType>(texts, ty, |text| format.datetime(text)),
         Type::Timestamp => each::<TimestampMicrosecondType>(texts, ty, |text| format.timestamp(text)),
@@ -84,18 +87,34 @@ pub fn parse_texts<'a>(
 }
 
 fn each<'a, T: ArrowPrimitiveType>(
-    texts: impl ExactSizeIterator<Item = Option<&'a str>>,
+    mut texts: impl ExactSizeIterator<Item = Option<&'a str>>,
     ty: &Type,
     parse: impl Fn(&str) -> Option<T::Native>,
 ) -> Result<ArrayRef, Unparsed> {
-    let (mut values, mut nulls) = (Vec::with_capacity(texts.len()), NullBufferBuilder::new(texts.len()));
-    for (row, text) in texts.enumerate() {
-        nulls.append(text.is_some());
-        values.push(
-            text.map_or(Some(T::Native::default()), |text| parse(text.trim_ascii())).ok_or(Unparsed(row))?,
-        );
+    let (mut values, mut valid) =
+        (vec![T::Native::default(); texts.len()], BooleanBufferBuilder::new(texts.len()));
+    valid.append_n(texts.len(), true);
+    for (row, value) in values.iter_mut().enumerate() {
+        match texts.next().flatten() {
+            Some(text) => *value = parse(text.trim_ascii()).ok_or(Unparsed(row))?,
+            None => valid.set_bit(row, false),
+        }
     }
-    Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.finish()).with_data_type(data_type(ty))))
+    let nulls = Some(NullBuffer::new(valid.finish())).filter(|nulls| nulls.null_count() > 0);
+    Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type(ty))))
+}
+
+/// Only `2024-01-31`. arrow-rs allows for other spellings, and takes several times as long.
+#[inline]
+fn iso_date(text: &str) -> Option<i32> {
+    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text.as_bytes() else { return None };
+    let number = |digits: &[u8]| {
+        digits.iter().try_fold(0, |number, &digit| Some(10 * number + char::from(digit).to_digit(10)?))
+    };
+    Some(
+        NaiveDate::from_ymd_opt(number(&[a, b, c, d])? as i32, number(&[e, f])?, number(&[g, h])?)?
+            .to_epoch_days(),
+    )
 }
 
 fn boolean(text: &str) -> Option<bool> {
@@ -114,17 +133,22 @@ fn integer<T: FromStr>(text: &str) -> Option<T> {
 }
 
 /// Refuses a number that overflows, and an integer that would be rounded, such as a long id.
-#[inline]
+#[inline(always)]
 fn float<T: FastFloat + Into<f64> + ToString>(text: &str, mantissa_digits: u32) -> Option<T> {
     let value: T = fast_float2::parse(text).ok()?;
     let wide: f64 = value.into();
     if wide.abs() < (1u64 << mantissa_digits) as f64 || wide.is_nan() {
         return Some(value);
     }
+    is_faithful(text, &value, wide).then_some(value)
+}
+
+#[cold]
+fn is_faithful(text: &str, value: &impl ToString, wide: f64) -> bool {
     let rounded =
         text.parse::<i128>().is_ok_and(|integer| integer != wide as i128 && value.to_string() != text);
     let overflowed = wide.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
-    (!rounded && !overflowed).then_some(value)
+    !rounded && !overflowed
 }
 
 fn decimal(text: &str, scale: u8) -> Option<i128> {
