@@ -2,8 +2,9 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, new_empty_array};
-use arrow_ipc::writer::StreamWriter;
-use arrow_schema::DataType;
+use arrow_buffer::Buffer;
+use arrow_ipc::writer::StreamEncoder;
+use arrow_schema::{ArrowError, DataType};
 use bytes::Bytes;
 use serde_json::Value as Json;
 use wadi::data::write::{JsonValue, json_text};
@@ -118,12 +119,12 @@ fn is_bounded(array: &ArrayRef, body: usize) -> bool {
 
 fn read_arrow(body: Bytes, inputs: &[Port], most_rows: usize) -> Result<Rows> {
     let size = body.len();
-    let batches = ipc::decode_all(&arrow_buffer::Buffer::from(body)).map_err(|error| {
+    let batches = ipc::decode_all(&Buffer::from(body)).map_err(|error| {
         invalid("the body is not an uncompressed Arrow IPC stream")
             .cause(error.problems()[0].causes.join(": "))
     })?;
     check_rows(batches.iter().map(RecordBatch::num_rows).sum(), most_rows)?;
-    let mut parts: Vec<_> = inputs.iter().map(|input| vec![new_empty_array(&data_type(&input.ty))]).collect();
+    let mut parts = vec![Vec::new(); inputs.len()];
     for batch in &batches {
         let names = || batch.schema_ref().fields().iter().map(|field| field.name().as_str());
         if let Some(name) = names().find(|name| inputs.iter().all(|input| input.name != *name)) {
@@ -141,10 +142,13 @@ fn read_arrow(body: Bytes, inputs: &[Port], most_rows: usize) -> Result<Rows> {
             parts.push(convert(column, ty, Some(0)).map_err(unusable(name))?);
         }
     }
-    let whole = |parts: &Vec<ArrayRef>| {
-        arrow_select::concat::concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref))).map_err(arrow_error)
+    // One part alone is not copied.
+    let whole = |(input, parts): (&Port, &Vec<ArrayRef>)| match &parts[..] {
+        [] => Ok(new_empty_array(&data_type(&input.ty))),
+        _ => arrow_select::concat::concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))
+            .map_err(arrow_error),
     };
-    Ok(Rows { columns: parts.iter().map(whole).collect::<Result<_>>()?, is_object: false })
+    Ok(Rows { columns: inputs.iter().zip(&parts).map(whole).collect::<Result<_>>()?, is_object: false })
 }
 
 /// There is at least one batch.
@@ -153,11 +157,12 @@ pub(crate) fn write(batches: Vec<RecordBatch>, encoding: Encoding, is_object: bo
         let array = Bytes::from(json_text(batches, JsonValue::Table)?);
         return Ok(if is_object { array.slice(1..array.len() - 1) } else { array });
     }
-    let mut writer = StreamWriter::try_new(Vec::new(), batches[0].schema_ref()).map_err(arrow_error)?;
-    batches
-        .iter()
-        .try_for_each(|batch| writer.write(batch))
-        .and_then(|()| writer.into_inner())
-        .map(Bytes::from)
-        .map_err(arrow_error)
+    // In pieces that share the batches' memory, so that the answer's length is known before it is copied.
+    let encode = || {
+        let mut encoder = StreamEncoder::try_new(batches[0].schema_ref())?;
+        let mut pieces = batches.iter().map(|batch| encoder.encode(batch)).collect::<Result<Vec<_>, _>>()?;
+        pieces.push(encoder.finish()?);
+        Ok::<_, ArrowError>(Vec::from_iter(pieces.iter().flatten().map(Buffer::as_slice)).concat().into())
+    };
+    encode().map_err(arrow_error)
 }

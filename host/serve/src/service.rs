@@ -35,12 +35,17 @@ fn refusal(message: String) -> Error {
     Error::new(ErrorKind::Config, message)
 }
 
-fn port(graph: &Graph, id: NodeId) -> Result<Port> {
+fn port(graph: &Graph, id: NodeId, windows: &[NodeId]) -> Result<Port> {
     let Node { name, returns, .. } = &graph.nodes()[id];
     match returns.ty() {
         Type::Table => Err(refusal(format!("`{name}` is a table, and a server exposes columns"))
             .hint("extract some of its columns, and list those")),
-        ty => Ok(Port { id, name: name.clone(), ty: ty.clone(), is_order: false }),
+        ty => Ok(Port {
+            id,
+            name: name.clone(),
+            ty: ty.clone(),
+            is_order: windows.iter().any(|&window| graph.nodes()[window].order() == Some(id)),
+        }),
     }
 }
 
@@ -138,8 +143,11 @@ impl Service {
         )?;
 
         let is_constant = outputs.iter().all(|&id| !is_from_request[id]);
-        let ports = |ids: &[NodeId]| ids.iter().map(|&id| port(graph, id)).collect::<Result<Vec<_>>>();
-        let (mut inputs, outputs) = (ports(&inputs)?, ports(&outputs)?);
+        let windows: Vec<_> =
+            reaching.iter().filter(|(_, reach)| *reach == Reach::Window).map(|&(id, _)| id).collect();
+        let ports =
+            |ids: &[NodeId]| ids.iter().map(|&id| port(graph, id, &windows)).collect::<Result<Vec<_>>>();
+        let (inputs, outputs) = (ports(&inputs)?, ports(&outputs)?);
         if inputs.is_empty() {
             return Err(refusal("the outputs read no input, so a caller has nothing to send".into())
                 .hint("list the columns that callers send in `inputs` under [serve]"));
@@ -148,8 +156,6 @@ impl Service {
             refusal(format!("`{name}` has no type that a request could be held to"))
                 .hint(format!("declare one, as in nodes.{name}.input = \"string\""))
         }))?;
-        let windows: Vec<_> =
-            reaching.iter().filter(|(_, reach)| *reach == Reach::Window).map(|&(id, _)| id).collect();
         let keys = windows.iter().map(|&id| &graph.nodes()[id]).map(|node| {
             let varies = |id: &NodeId| is_from_request[*id];
             (node.keys().into_iter().filter(varies).collect(), node.order().filter(varies))
@@ -163,9 +169,6 @@ impl Service {
             History::load(read, &inputs, keys.collect(), settings.history_rows)
         };
         let history = url.map(load).transpose()?;
-        for input in &mut inputs {
-            input.is_order = windows.iter().any(|&id| graph.nodes()[id].order() == Some(input.id));
-        }
 
         let base = Request::default().checks(Checking::EachRow).threads(NonZeroUsize::MIN);
         let base = bundle.iter().try_fold(base, |request, bundle| driver.pin(bundle, request))?;
@@ -178,9 +181,9 @@ impl Service {
     fn rehearse(&self) -> Result<()> {
         let columns = || self.inputs.iter().map(|input| new_empty_array(&data_type(&input.ty))).collect();
         let monitor = Monitor::default();
+        let alone = |_| if self.is_constant { Ok(()) } else { self.run(columns(), &monitor).map(drop) };
         self.run_beside_input(columns(), &monitor)
-            .and_then(|_| self.run(columns(), &monitor))
-            .map(drop)
+            .and_then(alone)
             .map_err(|error| error.context("it cannot answer a request"))
     }
 

@@ -56,6 +56,10 @@ pub(super) fn failing(rule: &Rule, array: &ArrayRef, seen: &mut Keys) -> Result<
 }
 
 fn flags<T: Copy>(values: &[T], flag: impl Fn(T) -> bool) -> BooleanBuffer {
+    // Most batches have none, which a vectorised loop can tell.
+    if !values.iter().fold(false, |any, &value| any | flag(value)) {
+        return BooleanBuffer::new_unset(values.len());
+    }
     BooleanBuffer::collect_bool(values.len(), |row| flag(values[row]))
 }
 

@@ -1,7 +1,6 @@
 //! Clears what an array holds besides its values: whatever lies under a null, or past its last row in a
 //! byte of flags. That may be data that was masked or filtered out, and a module can read every byte it gets.
 
-use std::ops::Mul;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -50,10 +49,10 @@ fn scrubbed_data(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
         }
         // An interval is aligned only as its parts are.
         (DataType::Interval(_), _) => {}
-        (_, Some(1)) if has_whole_bytes => return masked::<u8>(data).map(Some),
-        (_, Some(2)) if has_whole_bytes => return masked::<u16>(data).map(Some),
-        (_, Some(4)) if has_whole_bytes => return masked::<u32>(data).map(Some),
-        (_, Some(8)) if has_whole_bytes => return masked::<u64>(data).map(Some),
+        (_, Some(1)) if has_whole_bytes => return masked::<u8>(data),
+        (_, Some(2)) if has_whole_bytes => return masked::<u16>(data),
+        (_, Some(4)) if has_whole_bytes => return masked::<u32>(data),
+        (_, Some(8)) if has_whole_bytes => return masked::<u64>(data),
         _ => {}
     }
     let copy = copy_values(data)?;
@@ -67,16 +66,16 @@ fn scrubbed_data(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
     }
 }
 
-/// With no branch, since nulls are too irregular to predict. `T` is as wide as the values.
-fn masked<T: ArrowNativeType + From<bool> + Mul<Output = T>>(
-    data: &ArrayData,
-) -> Result<ArrayData, ArrowError> {
-    let mut values = data.buffer::<T>(0)[..data.len()].to_vec();
-    let flags = data.nulls().expect("nothing else hides in such values").inner().bit_chunks();
-    for (values, flags) in values.chunks_mut(64).zip(flags.iter_padded()) {
-        (0..).zip(values).for_each(|(row, value)| *value = *value * T::from(flags >> row & 1 == 1));
+/// `T` is as wide as the values. What a module or a text file gave has zeros there already, and needs no copy.
+fn masked<T: ArrowNativeType>(data: &ArrayData) -> Result<Option<ArrayData>, ArrowError> {
+    let values = &data.buffer::<T>(0)[..data.len()];
+    let nulls = !data.nulls().expect("nothing else hides in such values").inner();
+    if nulls.set_indices().all(|row| values[row] == T::default()) {
+        return Ok(None);
     }
-    data.clone().into_builder().offset(0).buffers(vec![values.into()]).build()
+    let mut values = values.to_vec();
+    nulls.set_indices().for_each(|row| values[row] = T::default());
+    data.clone().into_builder().offset(0).buffers(vec![values.into()]).build().map(Some)
 }
 
 /// Copies the rows that are not null into zeroed buffers.

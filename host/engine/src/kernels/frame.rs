@@ -46,6 +46,21 @@ struct Shape {
     min: usize,
 }
 
+impl Shape {
+    /// The window of the row at `place`, which may reach back to `earliest`.
+    #[inline]
+    fn span(&self, place: usize, earliest: usize) -> Range<usize> {
+        let end = (place + 1).saturating_sub(self.lag).max(earliest);
+        end.saturating_sub(self.rows.unwrap_or(usize::MAX)).max(earliest)..end
+    }
+
+    /// The start and size of a span in which so many values are not null.
+    #[inline]
+    fn view(&self, values: usize, span: Range<usize>) -> (i32, i32) {
+        (span.start as i32, if values < self.min { 0 } else { (span.end - span.start) as i32 })
+    }
+}
+
 /// A morsel's rows and their histories, key by key.
 struct Layout {
     values: ArrayRef,
@@ -82,27 +97,34 @@ impl Framer {
         let (times, mut laid) = (&layout.times, 0);
         for run in &layout.keys {
             let mut earliest = run.start;
-            for place in run.new.clone() {
-                let row = layout.rows.as_ref().map_or(laid, |rows| rows[laid] as usize);
-                laid += 1;
-                if !times.is_empty() && place > run.start && times[place] < times[place - 1] {
-                    return Err(wrong(format!(
-                        "row {} comes before an earlier row in its order",
-                        frame.first_row + row as u64
-                    ))
-                    .hint("take `sorted` away, and Wadi will sort the rows"));
+            if times.is_empty() && present.is_none() && layout.rows.is_none() {
+                // The commonest case, one run in its own order, has a loop with no branch.
+                for (place, (own_start, own_size)) in run.new.clone().zip(starts.iter_mut().zip(&mut sizes)) {
+                    let span = shape.span(place, earliest);
+                    (*own_start, *own_size) = shape.view(span.len(), span);
                 }
-                while shape
-                    .micros
-                    .is_some_and(|micros| times[place].saturating_sub(times[earliest]) >= micros)
-                {
-                    earliest += 1;
+            } else {
+                for place in run.new.clone() {
+                    let row = layout.rows.as_ref().map_or(laid, |rows| rows[laid] as usize);
+                    laid += 1;
+                    if !times.is_empty() && place > run.start && times[place] < times[place - 1] {
+                        return Err(wrong(format!(
+                            "row {} comes before an earlier row in its order",
+                            frame.first_row + row as u64
+                        ))
+                        .hint("take `sorted` away, and Wadi will sort the rows"));
+                    }
+                    while shape
+                        .micros
+                        .is_some_and(|micros| times[place].saturating_sub(times[earliest]) >= micros)
+                    {
+                        earliest += 1;
+                    }
+                    let span = shape.span(place, earliest);
+                    let values =
+                        present.as_ref().map_or(span.len(), |sums| sums[span.end] - sums[span.start]);
+                    (starts[row], sizes[row]) = shape.view(values, span);
                 }
-                let end = (place + 1).saturating_sub(shape.lag).max(earliest);
-                let start = shape.rows.map_or(earliest, |rows| end.saturating_sub(rows).max(earliest));
-                let values = present.as_ref().map_or(end - start, |sums| sums[end] - sums[start]);
-                (starts[row], sizes[row]) =
-                    (start as i32, if values < shape.min { 0 } else { (end - start) as i32 });
             }
             // One row at least, against which the next one's order is checked.
             let reach = shape.rows.map_or(usize::MAX, |rows| rows.saturating_add(shape.lag).max(2) - 1);

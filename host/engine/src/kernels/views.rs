@@ -9,13 +9,21 @@ use wadi_graph::{Result, Type};
 
 use super::groups::Groups;
 use super::{take, too_large};
+use crate::arrow_error;
 use crate::values::types::field;
 
 pub(crate) fn views(element: &Type, starts: Vec<i32>, sizes: Vec<i32>, values: ArrayRef) -> Result<ArrayRef> {
-    i32::try_from(values.len()).map_err(too_large)?;
-    let views =
-        ListViewArray::try_new(Arc::new(field("item", element)), starts.into(), sizes.into(), values, None);
-    Ok(Arc::new(views.map_err(too_large)?))
+    let (len, field) = (i32::try_from(values.len()).map_err(too_large)?, Arc::new(field("item", element)));
+    let spans = starts.iter().zip(&sizes);
+    // With no early exit, so that it is vectorised. arrow-rs's own check takes as long as most windows do.
+    let outside = spans.fold(0, |signs, (&start, &size)| {
+        signs | start | size | len.wrapping_sub(start) | len.wrapping_sub(start).wrapping_sub(size)
+    });
+    if outside < 0 || starts.len() != sizes.len() || field.data_type() != values.data_type() {
+        return Err(arrow_error("a view does not fit its values"));
+    }
+    // SAFETY: checked above.
+    Ok(Arc::new(unsafe { ListViewArray::new_unchecked(field, starts.into(), sizes.into(), values, None) }))
 }
 
 /// Each row's state: its own, or with groups that of its group.
