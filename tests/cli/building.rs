@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use tempfile::TempDir;
-use wadi_tests::{assert_has, repository};
+use wadi_tests::assert_has;
 
 use crate::wadi;
 
@@ -15,7 +15,6 @@ pub const SOURCE: &str = "modules/features/src/lib.rs";
 pub fn new_project() -> TempDir {
     let project = tempfile::Builder::new().prefix("with space").tempdir().unwrap();
     wadi(&project, "new .").ok();
-    fs::copy(repository().join("examples/Cargo.lock"), project.path().join("Cargo.lock")).unwrap();
     project
 }
 

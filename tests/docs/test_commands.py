@@ -36,7 +36,7 @@ def test_readme(folder):
     # The first block is what runs these tests, and tests/install.sh installs the command.
     install, new, *runs = script("README.md", first=1).splitlines()
     assert install.startswith("cargo install")
-    folder.sh(f"{new}; cp {ROOT}/examples/Cargo.lock demo; wadi run -C demo spend --to weeks.parquet")
+    folder.sh(f"{new}; wadi run -C demo spend --to weeks.parquet")
     assert "wrote 6 rows to gs/bucket/features.parquet" in folder.sh("\n".join(runs))
 
 

@@ -1,11 +1,10 @@
 """The docs' nodes. Those of a page make one module."""
 
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from pages import ROOT, Folder, blocks, replaced
+from pages import Folder, blocks, replaced
 
 PRELUDE = """
 #![allow(unused_imports, unused_variables, dead_code)]
@@ -128,7 +127,6 @@ def project(tmp_path_factory):
     """One for all pages, so that the SDK is built once."""
     folder = Folder(tmp_path_factory.mktemp("project"))
     folder.sh("wadi new .")
-    shutil.copy(ROOT / "examples/Cargo.lock", folder.path)
     for name, text in FILES.items():
         folder.write(name, text)
     folder.write("wadi.toml", "nodes = { staff.load = 'data/staff.csv', orders.load = 'orders.csv' }")

@@ -41,6 +41,8 @@ wadi-sdk = {{ path = "{}" }}
         ),
         ("modules/features/Cargo.toml", MODULE_MANIFEST),
         ("Cargo.toml", &workspace),
+        // The versions that are tested, and that other projects on the machine have built. Cargo drops what is not used.
+        ("Cargo.lock", include_str!("../../../examples/Cargo.lock")),
         (".gitignore", &ignored),
     ];
     if let Some(path) =
