@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use wadi::{ErrorKind, Request};
-use wadi_tests::{assert_has, builder, kit, load, wire};
+use wadi_tests::{assert_has, builder, kit, load, wire, wired};
 
 #[test]
 fn every_problem_is_reported_together() {
@@ -158,4 +158,20 @@ fn a_chain_of_100_000_nodes_needs_no_deep_stack() {
         assert_has(driver.execute(&request).unwrap_err(), &["cycle: n1 -> n2"]);
     };
     std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_parameter_that_is_left_unbound_is_hinted_at() {
+    let driver = wired(&["kit"], "nodes.total = { use = 'kit.add', bind.a = 'x' }").build().unwrap();
+    let missing =
+        |given: &str| driver.execute(&Request::new(["total"]).input(given, 1.0)).unwrap_err().to_string();
+    assert_has(missing("x"), &["the input `b` is missing", "`bind` it to another node in `total`"]);
+    assert!(!missing("b").contains("bind"));
+}
+
+#[test]
+fn one_value_for_a_fold_is_hinted_with_the_flag_that_gave_it() {
+    let driver = kit("twice = add(x, x); rows = count(twice)");
+    let error = driver.execute(&Request::new(["rows"]).override_node("twice", 1.0)).unwrap_err();
+    assert_has(error, &["--override 'twice=[1,2,3]'"]);
 }

@@ -86,7 +86,7 @@ def test_a_bundle_pins_the_folds(tmp_path, marketing):
 def test_errors_have_types(marketing, absenteeism):
     with pytest.raises(wadi.RequestError, match="spend_z"):
         marketing.validate_execution("spend_zz", inputs=SIX_ROWS)
-    with pytest.raises(wadi.RequestError, match="signups"):
+    with pytest.raises(wadi.RequestError, match='with inputs={"signups": VALUE}, or as a column of `data`'):
         marketing.validate_execution("spend_per_signup", inputs={"spend": 1})
     with pytest.raises(wadi.DataError, match="spend"):
         marketing.execute("spend_mean", inputs={"spend": object()})

@@ -254,8 +254,11 @@ pub(crate) fn filter(
 ) -> Result<QuerySource> {
     let (source, name) = (table.source.clone(), session.unique("rows"));
     let mut ast = parse_query(&format!("SELECT * FROM {name}"), &GenericDialect)?;
-    let predicates =
-        predicates.iter().map(|text| parse_predicate(text).map(|expr| ast::Expr::Nested(Box::new(expr))));
+    let form =
+        |error: Error| error.hint("a filter is one condition in SQL, such as `age > 30 AND city = 'Leeds'`");
+    let predicates = predicates
+        .iter()
+        .map(|text| parse_predicate(text).map(|expr| ast::Expr::Nested(Box::new(expr))).map_err(form));
     let both = |left, right| ast::Expr::BinaryOp {
         left: Box::new(left),
         op: ast::BinaryOperator::And,
@@ -266,7 +269,7 @@ pub(crate) fn filter(
     }
     let survey = Survey::of(&ast)?;
     if survey.selects > 1 || !survey.values.is_empty() {
-        return Err(invalid("a filter has no subquery and no `$name`"));
+        return Err(form(invalid("a filter has no subquery and no `$name`")));
     }
     // An engine would not keep the order of a query inside another.
     let is_query = as_query(&table).is_some();

@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub use local::{write_unsynced, write_whole};
 pub use per_process::PerProcess;
 pub use private::{is_private, private_folder};
-pub use save::{in_parallel, tally};
+pub use save::{in_parallel, partition_columns, tally};
 pub use secrets::{Secrets, Settings};
 pub use spool::{SpillFile, spool};
 pub use stdout::{inert, to_stdout};

@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 
 use wadi_cache::{CacheSettings, Folder};
 use wadi_engine::{
-    ColumnIndex, Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage,
-    Value, World,
+    Exchange, Functions, Monitor, OpenTable, Place, Query, Saver, Sent, Source, Spool, Usage, Value, World,
 };
 use wadi_grants::{Grant, Grants, Permit, Right};
 use wadi_graph::{Error, ErrorKind, Result};
-use wadi_store::{Access, Location, Storage, redacted};
+use wadi_store::{Access, Location, Storage, partition_columns, redacted};
 
 use crate::Request;
 use crate::sql::{Mode, Session, Setup};
@@ -82,9 +81,8 @@ impl<'a> RunWorld<'a> {
             _ => {
                 let (_, options) = Storage::vet(place)?;
                 if let Some(columns) = columns.filter(|_| !options.partition_by.is_empty()) {
-                    let index = ColumnIndex::new(columns.iter().map(String::as_str))?;
-                    let found = options.partition_by.iter().try_for_each(|name| index.find(name).map(drop));
-                    found.map_err(|error| error.context(format!("cannot write {}", redacted(&place.url))))?;
+                    partition_columns(columns, &options)
+                        .map_err(|error| error.context(format!("cannot write {}", redacted(&place.url))))?;
                 }
             }
         }

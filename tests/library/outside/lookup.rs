@@ -27,7 +27,10 @@ fn it_adds_columns_and_keeps_the_rows() {
     assert_eq!(json_with(&driver, "paid", one).unwrap(), json!(4.0));
 
     folder.write("customers.csv", "id,discount\n1,0\n2,0\n1,0\n");
-    assert_has(output(&driver, "paid").unwrap_err(), &["the lookup `buyer`", "rows 0 and 2", "the key 1"]);
+    assert_has(
+        output(&driver, "paid").unwrap_err(),
+        &["the lookup `buyer` on `id`", "rows 0 and 2", "the key 1"],
+    );
 }
 
 proptest! {

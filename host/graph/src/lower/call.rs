@@ -224,7 +224,11 @@ impl<'a> Lowering<'a> {
                 ),
                 (Some(View::Value(_)), _) => ("one value", "a column", "take it as a `Column`".to_owned()),
                 (_, Some(_)) => continue,
-                _ => ("rows", "one value", format!("give a column, such as --input '{name}=[1,2,3]'")),
+                _ => {
+                    let is_input = self.graph.position(name).is_none_or(|id| self.graph.nodes[id].is_input());
+                    let flag = if is_input { "input" } else { "override" };
+                    ("rows", "one value", format!("give a column, such as --{flag} '{name}=[1,2,3]'"))
+                }
             };
             let message =
                 format!("{} takes {takes} from `{name}`, but that is {is}", self.graph.describe(node));

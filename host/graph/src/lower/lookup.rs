@@ -4,6 +4,7 @@ use super::read::PAIRING_HINT;
 use super::values::{Op, ValueId};
 use super::{Lowered, Lowering};
 use crate::plan::HostOp;
+use crate::suggest::some_of;
 use crate::{NodeId, Read, Type};
 
 impl<'a> Lowering<'a> {
@@ -20,7 +21,8 @@ impl<'a> Lowering<'a> {
             inputs.push(self.values.gather(column, None));
         }
         inputs.extend(keys.iter().map(|&(_, key)| self.lay_along(key, extent)));
-        let matches = self.values.add(Op::Host(HostOp::Match), inputs, extent, None, label.clone());
+        let keyed = format!("{label} on {}", some_of(on.iter().map(|(name, _)| name)));
+        let matches = self.values.add(Op::Host(HostOp::Match), inputs, extent, None, keyed);
         let without = on.iter().map(|(name, _)| name.clone()).collect();
         let inputs = vec![self.values.gather(table, None), matches];
         let found =

@@ -231,7 +231,7 @@ impl<'a> Lowering<'a> {
         self.deferred_checks.extend(
             later
                 .iter()
-                .map(|name| format!("`{name}`: its URL or query, grants and columns, when it is opened")),
+                .map(|name| format!("`{name}`: its URL or query, grants and columns, when it is opened, since it waits for rows to be computed")),
         );
         if self.request.only_opens {
             return Ends { writes: now.into_iter().map(|(_, probe)| probe).collect(), checked: Vec::new() };

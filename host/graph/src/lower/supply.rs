@@ -317,9 +317,18 @@ impl<'a> Lowering<'a> {
                     computed.filter(|name| !readers.contains(name)).chain(unread),
                 ));
             }
-            self.problems.push(
-                error.hint(format!("give it with --input {name}=VALUE, or as a column of --from FILE")),
-            );
+            let mut hint = format!("give it with --input {name}=VALUE, or as a column of --from FILE");
+            if let Some(reader) = readers.iter().find(|reader| self.leaves_unbound(reader, name)) {
+                hint += &format!("; or `bind` it to another node in `{reader}`");
+            }
+            self.problems.push(error.hint(hint));
         }
+    }
+
+    /// Whether a node uses a function of another name, and reads this parameter as the function names it.
+    fn leaves_unbound(&self, reader: &str, parameter: &str) -> bool {
+        let node = &self.graph.nodes[self.graph.by_name[reader]];
+        matches!(&node.definition, Definition::Call(call) if call.name != reader)
+            && node.dependencies.iter().any(|read| read.parameter == parameter && read.name == parameter)
     }
 }

@@ -1,5 +1,6 @@
 """An exception for each kind of problem."""
 
+import re
 from typing import NamedTuple
 
 
@@ -74,8 +75,22 @@ _CLASSES = {cls.__name__.removesuffix("Error"): cls for cls in WadiError.__subcl
 }
 
 
+_KEYWORDS = {"input": "inputs={{{}}}", "override": "overrides={{{}}}", "config": "with_config({{{}}})"}
+
+
+def _for_python(text: str) -> str:
+    """The library's hints name the command's flags."""
+    problem, label, hint = text.partition("\n  hint: ")
+    hint = re.sub(
+        r"--(input|override|config) '?([\w.]+)=(VALUE|\[.*?\])'?",
+        lambda flag: _KEYWORDS[flag[1]].format(f'"{flag[2]}": {flag[3]}'),
+        hint,
+    )
+    return problem + label + hint.replace("--from FILE", "`data`")
+
+
 def of_problems(found: list[tuple[str, str, tuple[str, str, int | None, str] | None]]) -> WadiError:
-    problems = [Problem(kind, text, *failure or ()) for kind, text, failure in found]
+    problems = [Problem(kind, _for_python(text), *failure or ()) for kind, text, failure in found]
     return _CLASSES[problems[0].kind](problems)
 
 

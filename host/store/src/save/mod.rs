@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 pub(crate) use partitions::Partitions;
+pub use partitions::partition_columns;
 use wadi_data::write::{Output, Writer, writer};
 use wadi_data::{FileKind, WriteOptions};
 use wadi_engine::{Append, Saver, Sink, Written, digest_text};

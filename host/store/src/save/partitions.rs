@@ -60,6 +60,23 @@ impl Write for Appender {
     }
 }
 
+/// The positions of the columns that name folders, and of those that go in the files.
+pub fn partition_columns(
+    names: &[impl AsRef<str>],
+    options: &WriteOptions,
+) -> Result<(Vec<usize>, Vec<usize>)> {
+    let index = ColumnIndex::new(names.iter().map(AsRef::as_ref))?;
+    let keys = options.partition_by.iter().map(|name| index.find(name)).collect::<Result<Vec<_>>>()?;
+    let others: Vec<_> = (0..names.len()).filter(|position| !keys.contains(position)).collect();
+    if others.is_empty() || keys.len() + others.len() > names.len() {
+        return Err(Error::new(
+            ErrorKind::Request,
+            "`partition_by` names a column twice, or leaves none for the files",
+        ));
+    }
+    Ok((keys, others))
+}
+
 impl Partitions {
     pub fn new(
         name: &str,
@@ -133,16 +150,8 @@ impl Partitions {
 
     fn split(&self, batches: &[RecordBatch]) -> Result<Vec<Append<'_>>> {
         let fields = batches[0].schema_ref().fields();
-        let index = ColumnIndex::new(fields.iter().map(|field| field.name().as_str()))?;
-        let keys =
-            self.options.partition_by.iter().map(|name| index.find(name)).collect::<Result<Vec<_>>>()?;
-        let others: Vec<_> = (0..fields.len()).filter(|position| !keys.contains(position)).collect();
-        if others.is_empty() || keys.len() + others.len() > fields.len() {
-            return Err(Error::new(
-                ErrorKind::Request,
-                "`partition_by` names a column twice, or leaves none for the files",
-            ));
-        }
+        let names = Vec::from_iter(fields.iter().map(|field| field.name()));
+        let (keys, others) = partition_columns(&names, &self.options)?;
         let project = |positions: &[usize]| {
             batches
                 .iter()
