@@ -82,6 +82,9 @@ def etl_from(setup: Setup, job: Job, source: Path, schema: pl.Schema) -> None:
         "Polars, streaming engine": lambda: job.polars(rows).sink_parquet(
             by_polars, compression="snappy", engine="streaming"
         ),
+        "Polars, with a sync to disk as Wadi has": lambda: job.polars(rows).sink_parquet(
+            by_polars, compression="snappy", engine="streaming", sync_on_close="all"
+        ),
         "DuckDB": lambda: database.execute(copy),
     }
     for run in runs.values():

@@ -19,6 +19,7 @@ EXPRESSIONS: dict[str, Callable[..., pl.Expr]] = {
     "blend": lambda a, b: 0.5 * a + 0.25 * b + 1.0,
     "wave": lambda a, b: (-a).exp() * b.sin() + (1.0 + a).log() + b.pow(a),
     "mentions_refund": lambda text: text.str.contains("refund", literal=True),
+    "finds_refund": lambda text: text.str.contains("refund", literal=True),
     "shout": lambda text: text.cast(pl.String).str.to_uppercase(),
 }
 
@@ -69,6 +70,7 @@ def cases() -> Iterator[tuple[str, pl.DataFrame, Layers]]:
     words = pl.DataFrame(logic.random_texts(600_000)).with_row_index()
     pages = words.group_by(pl.col("index") // 60).agg(pl.col("text").str.join(" ")).select("text")
     yield "a search in strings of 10 KB", pages, [[Node("out", "mentions_refund", ("text",))]]
+    yield "the same search with memchr", pages, [[Node("out", "finds_refund", ("text",))]]
     kinds = pl.Series("text", logic.WORDS.split(), pl.Categorical)
     coded = kinds.gather(RANDOM.integers(len(kinds), size=5_000_000)).to_frame()
     yield "upper case of a dictionary", coded, [[Node("out", "shout", ("text",))]]
