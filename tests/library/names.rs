@@ -162,10 +162,10 @@ fn a_chain_of_100_000_nodes_needs_no_deep_stack() {
 
 #[test]
 fn a_parameter_that_is_left_unbound_is_hinted_at() {
-    let driver = wired(&["kit"], "nodes.total = { use = 'kit.add', bind.a = 'x' }").build().unwrap();
+    let driver = wired(&["kit"], "nodes.both = { use = 'kit.add', bind.a = 'x' }").build().unwrap();
     let missing =
-        |given: &str| driver.execute(&Request::new(["total"]).input(given, 1.0)).unwrap_err().to_string();
-    assert_has(missing("x"), &["the input `b` is missing", "`bind` it to another node in `total`"]);
+        |given: &str| driver.execute(&Request::new(["both"]).input(given, 1.0)).unwrap_err().to_string();
+    assert_has(missing("x"), &["the input `b` is missing", "`bind` it to another node in `both`"]);
     assert!(!missing("b").contains("bind"));
 }
 
