@@ -63,6 +63,7 @@ fn the_dispatcher_gets_a_case_for_each_function_of_its_type() {
     assert_eq!(Vec::from_iter(jumps), [2, 0, 2, 1, 1, 3]);
 
     let other = wat::parse_str(source.replace(DISPATCHER, "other")).unwrap();
-    let (before, after) = (Survey::of(&other).unwrap(), super::rewritten(&other).unwrap());
-    assert_eq!(Survey::of(&after).unwrap().bodies[3].as_bytes(), before.bodies[3].as_bytes());
+    // Its names, which are dropped, come after its code.
+    let end_of_code = Survey::of(&other).unwrap().bodies[3].range().end;
+    assert_eq!(super::rewritten(&other).unwrap(), other[..end_of_code]);
 }
